@@ -1,0 +1,1 @@
+"""Translate between a platform and one neutral vocabulary. No policy lives here."""

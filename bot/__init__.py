@@ -1,0 +1,1 @@
+"""The application: it joins platforms, teams and storage, and makes every decision."""

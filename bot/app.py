@@ -1,0 +1,69 @@
+"""Everything that one process shares, built once and passed down."""
+
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
+
+from adapters.base import Adapter
+from bot.budgets import Budgets
+from bot.delivery.courier import Courier
+from bot.feeds import Feeds
+from bot.intake import Intake
+from bot.queue import DirectQueue, Queue
+from bot.resources import open_catalog
+from bot.settings import Installation
+from bot.tasks import Tasks
+from bot.teams import Teams
+from bot.turns import Turns
+from harnesses.harness import Harness
+from harnesses.run import Limits
+from harnesses.team import Team
+from harnesses.tools.catalog import Catalog
+from storage.database import Database
+from storage.migrate import migrate
+from storage.store import Store
+
+
+class App:
+    def __init__(self, install: Installation, store: Store, resources: Catalog) -> None:
+        self.install, self.settings, self.store = install, install.settings, store
+        self.resources, self.models = resources, resources.host.models
+        self.tasks = Tasks()
+        """Turns and deliveries that a terminal command waits for."""
+        self.adapters: dict[str, Adapter] = {}
+        self.couriers: dict[str, Courier] = {}
+        """For the platforms that this process delivers to."""
+        self.feeds = Feeds(store)
+        self.teams = Teams(self)
+        self.budgets = Budgets(self)
+        self.intake = Intake(self)
+        self.turns = Turns(self)
+        self.queue: Queue = DirectQueue(self.turns.take, self.tasks)
+
+    def harness(self, team: Team) -> Harness:
+        ours = self.settings.limits
+        limits = Limits(ours.steps_per_agent, ours.seconds_per_run, ours.tokens_per_run)
+        return Harness(team, self.models, self.resources, limits)
+
+    def attach(self, adapter: Adapter) -> None:
+        """Read from and deliver to a platform that no other process serves."""
+        self.adapters[adapter.name] = adapter
+        self.couriers[adapter.name] = Courier(self, adapter, self.tasks)
+
+    def deliver(self, row: Mapping[str, Any] | None) -> None:
+        """Start on a stored delivery now, if it is ours. Otherwise its platform's holder will find it."""
+        if row and (courier := self.couriers.get(row["platform"])):
+            courier.wake(row["id"])
+
+
+@asynccontextmanager
+async def open_app(install: Installation, progress: Callable[[str], None]) -> AsyncIterator[App]:
+    async with AsyncExitStack() as stack:
+        resources = await stack.enter_async_context(open_catalog(install, progress))
+        db = Database(install.database_url)
+        stack.push_async_callback(db.close)
+        await migrate(db)
+        app = App(install, Store(db), resources)
+        stack.push_async_callback(app.tasks.cancel)
+        await app.teams.start()
+        yield app

@@ -1,0 +1,67 @@
+"""`threadcrew chat`."""
+
+import sys
+from pathlib import Path
+
+from adapters.outbound import Button, Buttons, Note, Post, Text
+from adapters.terminal.prompts import off_loop
+from bot import words
+from bot.cli.console import Console, open_console
+from bot.commands import table
+from bot.errors import Refusal
+from bot.replies import SAMPLE_NOTE
+from bot.settings import Installation
+
+HINT = "Type a question, a button's /number, /file PATH to attach one, /help, or /quit."
+
+
+async def chat(install: Installation, team: str | None, thread: str | None) -> None:
+    async with open_console(install, thread, numbered=True) as console:
+        terminal, found = console.terminal, (await console.team(team)).team
+        await console.app.models.start()
+        sample = f" ({SAMPLE_NOTE})" if install.sample else ""
+        starters = [Buttons([Button(question, f"ask {question}")]) for question in found.starters]
+        welcome = Text(f"**{found.name}**{sample} {words.escape(found.description)}")
+        await terminal.whisper(console.place, Post([welcome, *starters, Note(HINT)]))
+        files: list[Path] = []
+        while (line := await _read_line()) not in (None, "/quit", "/exit"):
+            try:
+                await _handle(console, team, line or "", files)
+            except Refusal as refusal:
+                await terminal.whisper(console.place, Post.of(str(refusal)))
+
+
+async def _read_line() -> str | None:
+    print("\n> ", end="", flush=True)
+    # Unbuffered, so that a read which is still waiting at exit holds no lock.
+    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stdin:
+        raw = await off_loop(stdin.readline)
+    line = raw.decode(errors="replace").strip()
+    if not sys.stdin.isatty():
+        print(line)
+    return line if raw else None
+
+
+async def _handle(console: Console, team: str | None, line: str, files: list[Path]) -> None:
+    buttons, clicked = console.terminal.buttons, False
+    if line.removeprefix("/").isdecimal() and 0 < int(line.removeprefix("/")) <= len(buttons):
+        line, clicked = f"/{buttons[int(line.removeprefix('/')) - 1].command}", True
+    name, rest = table.split(line)
+    if name == "/file":
+        path = Path(rest.strip("'\"")).expanduser()
+        if not path.is_file():
+            raise Refusal(f"There is no file {words.code(rest)}.")
+        files.append(path)
+        await console.terminal.whisper(
+            console.place, Post([Note(f"{path.name} goes with your next message.")])
+        )
+        return
+    if not line:
+        return
+    attached, files[:] = list(files), []
+    command = table.spoken(line) or (line[1:] if line.startswith("/") and name != "/ask" else None)
+    if command:
+        await console.command(command, attached, clicked=clicked)
+    else:
+        buttons.clear()
+        await console.ask(rest if name == "/ask" else line, team, attached)

@@ -1,0 +1,28 @@
+"""Run a command's function, and turn each expected failure into one line."""
+
+import sys
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import click
+import uvloop
+
+from adapters.base import PlatformError
+from bot import logs, settings
+from bot.errors import Refusal
+from harnesses.errors import HarnessError
+from storage.errors import StorageError
+
+
+def progress(line: str) -> None:
+    click.echo(line, err=True)
+
+
+def run(target: str, config: Path | None, arguments: dict[str, Any]) -> None:
+    """`target` names an async function that takes the installation, and may return an exit code."""
+    logs.configure("WARNING")
+    try:
+        sys.exit(uvloop.run(resolve_name(f"bot.cli.{target}")(settings.load(config), **arguments)))
+    except (HarnessError, PlatformError, Refusal, StorageError) as error:
+        raise click.ClickException(str(error)) from error

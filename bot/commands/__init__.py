@@ -1,0 +1,1 @@
+"""Commands: one table, from which Slack, Discord, the CLI and `help` are all drawn."""

@@ -1,0 +1,81 @@
+"""Find a command's row, check who may, and run its handler now or on a worker."""
+
+from difflib import get_close_matches
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from adapters.base import Adapter, PlatformError, Unavailable
+from adapters.inbound import Command, Person
+from adapters.outbound import Button, Form, Post, Replace, Response
+from bot import access, words
+from bot.ask import Ask
+from bot.commands import table
+from bot.commands.call import Call
+from bot.delivery.rows import post_row
+from bot.errors import Refusal
+from bot.settings import Settings
+from harnesses.errors import HarnessError
+from harnesses.events import Final
+from harnesses.run import Turn
+from storage.database import Row
+
+if TYPE_CHECKING:
+    from bot.app import App
+
+
+def may(settings: Settings, person: Person, spec: table.Spec) -> bool:
+    if spec.who == "member" or access.is_admin(settings, person):
+        return True
+    return spec.who == "manager" and person.standing == "manager"
+
+
+def _prepare(app: "App", adapter: Adapter, command: Command, person: Person) -> Call:
+    name, text = table.split(table.spoken(command.text) or command.text)
+    if (spec := table.TABLE.get(name or "help")) is None:
+        known = [row.name for row in table.TABLE.values() if row.listed and may(app.settings, person, row)]
+        close = get_close_matches(name[:40], known, n=1)
+        hint = f"Did you mean `{close[0]}`?" if close else "Use `ask TEXT` for a question, or `help`."
+        raise Refusal(f"There is no command {words.code(name[:40])}. {hint}", "usage")
+    if not may(app.settings, person, spec):
+        raise Refusal(f"Only an admin can use `{spec.name}`.", "forbidden")
+    return Call(app, adapter, command, spec, person, text)
+
+
+async def _handle(call: Call) -> Response:
+    try:
+        response: Response = await resolve_name(f"bot.commands.{call.spec.handler}")(call)
+    except Unavailable:
+        raise
+    except (HarnessError, PlatformError) as error:
+        raise Refusal(words.escape(str(error)), getattr(error, "code", "platform")) from error
+    return response
+
+
+async def run(
+    app: "App", adapter: Adapter, command: Command, person: Person, *, spoken: bool = False
+) -> Response:
+    """Raises Refusal. A message cannot open a form, so with `spoken` a form becomes a button that does."""
+    call = _prepare(app, adapter, command, person)
+    if call.spec.queued:
+        ask = Ask(command.place, person, list(command.attachments), private=True, values=dict(command.values))
+        await app.intake.accept(command.id, command.text, ask, None)
+        return Post.of("Working on it. I will show you the result here.")
+    response = await _handle(call)
+    if spoken and isinstance(response, Form):
+        return Post.of(words.escape(response.title), Button("Open the form", command.text, "primary"))
+    return response
+
+
+async def run_queued(app: "App", run: Row, ask: Ask, turn: Turn) -> Final:
+    """A worker's half of a queued command."""
+    command = Command(run.key, ask.place, run.question, values=ask.values, attachments=ask.attachments)
+    try:
+        call = _prepare(app, app.adapters[ask.place.platform], command, ask.person)
+        call.turn = turn
+        response, final = await _handle(call), Final("succeeded")
+    except Refusal as refusal:
+        response, final = Post.of(str(refusal)), Final("failed", error=str(refusal), code=refusal.code)
+    if isinstance(post := response.post if isinstance(response, Replace) else response, Post):
+        await app.store.deliveries.add(row := post_row(run.id, ask.place, post, private=True, run=run.id))
+        app.deliver(row)
+    return final

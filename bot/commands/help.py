@@ -1,0 +1,13 @@
+"""What this person can do, drawn from the table."""
+
+from adapters.outbound import Post
+from bot.commands import table
+from bot.commands.call import Call
+from bot.commands.dispatch import may
+
+
+async def show_help(call: Call) -> Post:
+    rows = [row for row in table.TABLE.values() if row.listed and may(call.app.settings, call.person, row)]
+    lines = [f"- `{f'{row.name} {row.arguments}'.strip()}`: {row.summary}" for row in rows]
+    intro = "Mention me with a question, or write to me directly. Commands follow `/crew`, or `crew` in a mention:"
+    return Post.of("\n".join([intro, "", *lines]))

@@ -1,0 +1,1 @@
+"""Show stored things on a platform, once each, however long it takes and whoever restarts."""

@@ -1,0 +1,51 @@
+"""Background tasks that are never lost track of, and whose failures are never silent."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any
+
+import structlog
+
+from adapters.base import Unavailable
+from storage.errors import StorageUnavailable
+
+log = structlog.get_logger()
+
+
+class Tasks:
+    def __init__(self) -> None:
+        self._running: set[asyncio.Task[Any]] = set()
+
+    def start(self, job: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        task = asyncio.create_task(job)
+        self._running.add(task)
+        task.add_done_callback(self._ended)
+        return task
+
+    def _ended(self, task: asyncio.Task[Any]) -> None:
+        self._running.discard(task)
+        if not task.cancelled() and task.exception():
+            log.error("background task failed", exc_info=task.exception())
+
+    async def wait(self) -> None:
+        """Until none is left, including those that start meanwhile."""
+        while self._running:
+            await asyncio.wait(self._running)
+
+    async def cancel(self) -> None:
+        while self._running:
+            for task in self._running:
+                task.cancel()
+            await asyncio.wait(self._running)
+
+
+async def every(seconds: float, job: Callable[[], Awaitable[object]]) -> None:
+    """Do a job now and then again and again. A failure costs only that round."""
+    while True:
+        try:
+            await job()
+        except (StorageUnavailable, Unavailable) as error:
+            log.warning("round skipped", job=getattr(job, "__qualname__", ""), cause=str(error))
+        except Exception:
+            log.exception("round failed", job=getattr(job, "__qualname__", ""))
+        await asyncio.sleep(seconds)

@@ -1,0 +1,75 @@
+"""One tool call, through its three gates: valid arguments, a tool that the agent holds, and approval."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from time import time
+
+import orjson
+
+from harnesses import events
+from harnesses.errors import ToolError
+from harnesses.events import Json, Output, ToolStatus
+from harnesses.run import Run, Waiting
+from harnesses.tools.base import Context, Tool
+
+log = logging.getLogger(__name__)
+
+UNKNOWN_OUTCOME = (
+    "The program restarted while {name} was running, so its outcome is unknown. It was not run again."
+)
+
+
+def read_arguments(call: Json) -> Json:
+    """A call's arguments. Broken ones are an error, never an empty object."""
+    try:
+        arguments = orjson.loads(call["function"]["arguments"])
+    except orjson.JSONDecodeError as error:
+        raise ToolError("The arguments were not whole, valid JSON. Send the call again.") from error
+    if not isinstance(arguments, dict):
+        raise ToolError("The arguments must be a JSON object.")
+    return arguments
+
+
+async def call_tool(
+    run: Run, tools: Mapping[str, Tool], call: Json, step: int, index: int, context: Context
+) -> events.Tool:
+    """The call's ending, from the log or by making it. Raises Waiting if a person has yet to decide."""
+    if isinstance(ended := run.recall("tool", context.path, step, index, "end"), events.Tool):
+        return ended
+    entry = events.Tool(context.path, step, index, call["function"]["name"], "running")
+    status: ToolStatus
+    try:
+        entry.arguments = read_arguments(call)
+        status, output = await _through_gates(run, tools, entry, context)
+    except ToolError as error:
+        status, output = "failed", Output(str(error))
+    run.record(ended := replace(entry, status=status, output=output, at=time()))
+    return ended
+
+
+async def _through_gates(
+    run: Run, tools: Mapping[str, Tool], entry: events.Tool, context: Context
+) -> tuple[ToolStatus, Output]:
+    if (tool := tools.get(entry.name)) is None:
+        raise ToolError(f"You have no tool named {entry.name}. Yours: {', '.join(tools) or 'none'}.")
+    arguments = tool.parse(entry.arguments)
+    if tool.acts:
+        if run.recall(*entry.key):
+            unknown = UNKNOWN_OUTCOME.format(name=entry.name)
+            return "failed", Output(f"{unknown} Tell the person to check.", notes=[unknown])
+        run.record(waiting := replace(entry, status="waiting"))
+        decision = await run.turn.supervisor.approve(waiting)
+        if decision is None:
+            raise Waiting
+        if not decision.approved:
+            return "denied", Output(f"This call was denied and did not run. {decision.reason}".strip())
+    run.record(entry)
+    await run.turn.conversation.commit()
+    try:
+        return "done", await tool.run(arguments, context)
+    except (ToolError, Waiting):
+        raise
+    except Exception as error:
+        log.exception("tool %s failed in run %s", entry.name, run.turn.id)
+        raise ToolError(f"{entry.name} failed unexpectedly ({type(error).__name__}).") from error

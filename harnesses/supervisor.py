@@ -1,0 +1,60 @@
+"""Who has a say over a run: whoever pays for it, approves its actions, corrects it or stops it."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Protocol
+
+from harnesses.events import Tool, Usage
+
+
+@dataclass(slots=True)
+class Decision:
+    approved: bool
+    by: str = ""
+    reason: str = ""
+
+
+class Supervisor(Protocol):
+    async def reserve(self, model: str, tokens: int) -> None:
+        """Called before each model call, with an estimate of its prompt. Raise LimitReached to forbid it."""
+
+    def settle(self, model: str, tokens: int, used: Usage | None) -> None:
+        """Called once after each granted `reserve`, with the same estimate. `used` is None on failure."""
+
+    async def approve(self, call: Tool) -> Decision | None:
+        """May a call that acts on the outside go ahead? None pauses the run: it is asked again on resuming."""
+
+    async def corrections(self) -> list[str]:
+        """All that the asker has added to this run so far, oldest first. Read at each tool boundary."""
+
+    async def stopped(self) -> None:
+        """Return when someone says stop."""
+
+
+class LocalSupervisor:
+    """Pays for everything and approves nothing. Subclass it to decide otherwise."""
+
+    def __init__(self) -> None:
+        self._stop = asyncio.Event()
+        self._corrections: list[str] = []
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    def correct(self, text: str) -> None:
+        self._corrections.append(text)
+
+    async def reserve(self, model: str, tokens: int) -> None:
+        """There is no budget beyond the run's own limits."""
+
+    def settle(self, model: str, tokens: int, used: Usage | None) -> None:
+        """Nothing was reserved."""
+
+    async def approve(self, call: Tool) -> Decision | None:
+        return Decision(False, reason="Nobody is set up to approve this call.")
+
+    async def corrections(self) -> list[str]:
+        return self._corrections
+
+    async def stopped(self) -> None:
+        await self._stop.wait()

@@ -1,0 +1,1 @@
+"""Tools, and the resources that provide them."""

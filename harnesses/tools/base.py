@@ -1,0 +1,122 @@
+"""What a tool is, and what a kind of resource must do to provide some."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from harnesses.conversation import Conversation
+from harnesses.errors import ToolError, first_problem
+from harnesses.events import File, Json, Output
+from harnesses.models import Models
+from harnesses.report import Report
+
+Arguments = TypeVar("Arguments", bound=BaseModel)
+
+
+@dataclass(slots=True)
+class Context:
+    """What a resource may know of the agent that it serves."""
+
+    conversation: Conversation
+    report: Report
+    """The run so far."""
+    path: str
+    question: str
+    """The person's own words; the task is Prime's."""
+    files: Sequence[File]
+    """The thread's uploads, oldest first."""
+    room: int
+    """Characters that one briefing or tool output may take of this agent's prompt."""
+
+
+@dataclass(slots=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Json
+    """A JSON Schema, as the model sees it."""
+    parse: Callable[[Json], Any]
+    """Checks the model's arguments and gives what `run` takes. Raises ToolError."""
+    run: Callable[[Any, Context], Awaitable[Output]]
+    """Raises ToolError for a failure that the model should hear of. Cancelling it must end its work."""
+    acts: bool = False
+    """It changes something outside the thread, so it needs a person's approval and never runs twice."""
+    spec: Json = field(init=False)
+
+    def __post_init__(self) -> None:
+        function = {"name": self.name, "description": self.description, "parameters": self.parameters}
+        self.spec = {"type": "function", "function": function}
+
+
+def parser(model: type[Arguments]) -> Callable[[Json], Arguments]:
+    """A Tool's `parse`, from a pydantic model."""
+
+    def parse(arguments: Json) -> Arguments:
+        try:
+            return model.model_validate(arguments)
+        except ValidationError as error:
+            raise ToolError(f"Wrong arguments. {first_problem(error)}") from error
+
+    return parse
+
+
+@dataclass(slots=True)
+class Host:
+    """What the installation lends to its resources."""
+
+    base: Path
+    """Where relative paths start."""
+    cache: Path
+    """A private folder that may be deleted between runs of the program."""
+    models: Models
+    progress: Callable[[str], None]
+    """Tell the operator of slow work, a line at a time."""
+
+
+class Resource(ABC):
+    """Something a team can name. An agent's resources of one class share their tools and briefing.
+
+    A resource starts its own work on first use, so making one is quick and touches nothing.
+    """
+
+    @classmethod
+    def from_config(cls, name: str, options: Json, host: Host) -> "Resource":
+        """Build from an entry of `resources:`. Raises ConfigError."""
+        raise NotImplementedError(f"{cls.__name__} is built in code, not from settings")
+
+    @classmethod
+    @abstractmethod
+    async def tools(cls, held: Mapping[str, Self], context: Context) -> Sequence[Tool]:
+        """The tools for an agent that holds these, by name. Called every run, so keep it cheap."""
+
+    @classmethod
+    async def brief(cls, held: Mapping[str, Self], task: str, context: Context) -> Output | None:
+        """What the agent gets together with its task, which saves it a model call."""
+        return None
+
+    @classmethod
+    async def review(cls, answer: str, context: Context) -> list[str]:
+        """Notes for the reader about the final answer of a run in which this class was used."""
+        return []
+
+    async def check(self) -> str:
+        """Get ready, and say in a line what is there. Raises HarnessError, saying how to mend a fault."""
+        return "ready"
+
+    async def close(self) -> None:  # noqa: B027
+        """End whatever was started."""
+
+
+class Toolbox(Resource):
+    """Tools made in code."""
+
+    def __init__(self, *tools: Tool) -> None:
+        self._tools = tools
+
+    @classmethod
+    async def tools(cls, held: Mapping[str, Self], context: Context) -> Sequence[Tool]:
+        return [tool for box in held.values() for tool in box._tools]

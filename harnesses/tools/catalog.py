@@ -1,0 +1,62 @@
+"""The kinds of resource, and the built-in tools. Each is imported when first named."""
+
+from collections.abc import Iterator, Mapping
+from pkgutil import resolve_name
+
+from harnesses.errors import ConfigError
+from harnesses.events import Json
+from harnesses.tools.base import Host, Resource
+
+KINDS = {
+    "documents": "harnesses.tools.documents:Documents",
+    "sql": "harnesses.tools.sql:SqlSource",
+    "skills": "harnesses.tools.skills:Skills",
+    "mcp": "harnesses.tools.mcp:McpServer",
+    "agent": "harnesses.coding:CodingAgent",
+}
+
+BUILT_IN = {
+    "uploads": "harnesses.tools.documents:Uploads",
+    "scratch": "harnesses.tools.sql:Scratch",
+    "python": "harnesses.tools.sandbox:Python",
+    "shell": "harnesses.tools.sandbox:Shell",
+    "files": "harnesses.tools.sandbox:Files",
+}
+
+
+def kind_of(name: str, options: Json) -> str:
+    kinds = [kind for kind in KINDS if kind in options]
+    if len(kinds) != 1:
+        raise ConfigError(f"resources.{name}: give exactly one of {', '.join(KINDS)}.")
+    return kinds[0]
+
+
+class Catalog(Mapping[str, Resource]):
+    """The operator's resources and the built-in tools, by name. An operator's name hides a built-in one."""
+
+    def __init__(self, declared: Mapping[str, Json], host: Host) -> None:
+        self.host = host
+        self.kinds = {name: kind_of(name, options) for name, options in declared.items()}
+        self._declared = declared
+        self._classes = BUILT_IN | {name: KINDS[kind] for name, kind in self.kinds.items()}
+        self._made: dict[str, Resource] = {}
+
+    def __getitem__(self, name: str) -> Resource:
+        if name not in self._made:
+            kind: type[Resource] = resolve_name(self._classes[name])
+            self._made[name] = kind.from_config(name, self._declared.get(name, {}), self.host)
+        return self._made[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._classes
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._classes)
+
+    def __len__(self) -> int:
+        return len(self._classes)
+
+    async def close(self) -> None:
+        for resource in self._made.values():
+            await resource.close()
+        self._made.clear()

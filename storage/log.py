@@ -1,0 +1,82 @@
+"""The run's log. Totals, spend and results change in the same transaction as the entries."""
+
+import asyncio
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+
+from storage.database import Database, upsert
+from storage.tables import chunks, entries, results, runs, spend
+
+Values = dict[str, Any]
+
+_ATTEMPTS = sa.select(runs.c.id, runs.c.attempt).where(runs.c.id.in_(sa.bindparam("ids", expanding=True)))
+_READ = sa.select(entries.c.data).where(
+    entries.c.run == sa.bindparam("run"), entries.c.seq >= sa.bindparam("seq")
+)
+_UPDATE = runs.update().where(runs.c.id == sa.bindparam("run"))
+_SUMS = ("calls", "unpriced", "input", "cached", "output", "cost")
+
+
+@dataclass(slots=True)
+class LogWrite:
+    run: str
+    attempt: int
+    entries: list[Values] = field(default_factory=list)
+    spend: list[Values] = field(default_factory=list)
+    results: list[Values] = field(default_factory=list)
+    chunks: list[Values] = field(default_factory=list)
+    totals: Values | None = None
+    """New values for the run's token and cost columns."""
+    ending: Values | None = None
+    """New values for the run's columns that say how it ended."""
+
+
+def _append(connection: sa.Connection, writes: list[LogWrite]) -> list[bool]:
+    found = connection.execute(_ATTEMPTS.with_for_update(), {"ids": [write.run for write in writes]})
+    attempts = {row.id: row.attempt for row in found}
+    current = [write for write in writes if attempts.get(write.run) == write.attempt]
+    for statement, rows in (
+        (entries.insert(), [row for write in current for row in write.entries]),
+        (results.insert(), [row for write in current for row in write.results]),
+        (chunks.insert(), [row for write in current for row in write.chunks]),
+        (_UPDATE, [{"run": write.run, **write.totals} for write in current if write.totals]),
+        (_UPDATE, [{"run": write.run, **write.ending} for write in current if write.ending]),
+    ):
+        if rows:
+            connection.execute(statement, rows)
+    add_spend(connection, [row for write in writes for row in write.spend])  # paid for, even if superseded
+    return [attempts.get(write.run) == write.attempt for write in writes]
+
+
+_add_spend: dict[str, sa.Executable] = {}
+
+
+def add_spend(connection: sa.Connection, rows: list[Values]) -> None:
+    if not rows:
+        return
+    if connection.dialect.name not in _add_spend:
+        insert = upsert(connection, spend)
+        sums = {name: spend.c[name] + insert.excluded[name] for name in _SUMS}
+        _add_spend[connection.dialect.name] = insert.on_conflict_do_update(
+            index_elements=spend.primary_key, set_=sums
+        )
+    # One order of keys in every worker, so that two groups cannot deadlock.
+    rows.sort(key=lambda row: [row[column.name] for column in spend.primary_key])
+    connection.execute(_add_spend[connection.dialect.name], rows)
+
+
+class Log:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def append(self, write: LogWrite) -> asyncio.Future[bool]:
+        """Resolves on commit: to False, with nothing logged, if a later attempt has claimed the run."""
+        return self._db.submit(_append, write)
+
+    async def read(self, run: str, start: int = 0) -> list[bytes]:
+        return [
+            data
+            for (data,) in await self._db.fetch(_READ.order_by(entries.c.seq), {"run": run, "seq": start})
+        ]

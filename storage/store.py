@@ -1,0 +1,24 @@
+"""Every store, over one database."""
+
+from storage.approvals import Approvals
+from storage.database import Database
+from storage.deliveries import Deliveries
+from storage.files import Files
+from storage.log import Log
+from storage.results import Results
+from storage.runs import Runs
+from storage.states import States
+from storage.threads import Threads
+
+
+class Store:
+    def __init__(self, db: Database) -> None:
+        self.db = db
+        self.approvals = Approvals(db)
+        self.deliveries = Deliveries(db)
+        self.files = Files(db)
+        self.log = Log(db)
+        self.results = Results(db)
+        self.runs = Runs(db)
+        self.states = States(db)
+        self.threads = Threads(db)

@@ -1,0 +1,112 @@
+"""An installation in a temporary folder, run in this process or through the real command."""
+
+import asyncio
+import json
+import os
+import socket
+import sys
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import aiohttp
+import yaml
+
+from bot import settings
+from bot.app import open_app
+from bot.listener import Listener
+from bot.tasks import Tasks
+from tests.support import ROOT, until
+
+HELPER = {"name": "desk", "specialists": {"helper": {"instructions": "Help."}}}
+
+
+def write_install(folder, *teams, **values):
+    """Write the settings and team files, and give the settings file. The default team is one toolless helper."""
+    (folder / "teams").mkdir(parents=True, exist_ok=True)
+    teams = teams or [HELPER]
+    for team in teams:
+        (folder / "teams" / f"{team['name']}.yaml").write_text(yaml.safe_dump(team, sort_keys=False))
+    values = {"model": "gpt-5-mini", "default_team": teams[0]["name"], **values}
+    (file := folder / "threadcrew.yaml").write_text(yaml.safe_dump(values))
+    return file
+
+
+@asynccontextmanager
+async def running(file, *adapters, resources=None):
+    """The application in this process, listening on the adapters, with no durable queue.
+
+    `resources` are made in code; each needs a name in the settings, or a built-in one, to stand in for.
+    """
+    async with open_app(settings.load(file), print) as app:
+        app.resources._made.update(resources or {})
+        listening = Tasks()
+        try:
+            for adapter in adapters:
+                await adapter.open()
+                app.attach(adapter)
+                listening.start(adapter.listen(Listener(app, adapter)))
+                await until(lambda adapter=adapter: adapter.connected)
+                await app.couriers[adapter.name].sweep()
+            yield app
+        finally:
+            await listening.cancel()
+            await app.tasks.cancel()
+            for adapter in adapters:
+                await adapter.close()
+
+
+@dataclass
+class Done:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+async def start(folder, *arguments, env=None, **options):
+    env = os.environ | {"PYTHONPATH": str(ROOT), "COLUMNS": "120"} | (env or {})
+    command = [sys.executable, "-m", "bot", *map(str, arguments)]
+    return await asyncio.create_subprocess_exec(*command, cwd=folder, env=env, **options)
+
+
+async def threadcrew(folder, *arguments, stdin="", env=None):
+    """Run the real command to its end."""
+    pipe = asyncio.subprocess.PIPE
+    process = await start(folder, *arguments, env=env, stdin=pipe, stdout=pipe, stderr=pipe)
+    out, err = await process.communicate(stdin.encode())
+    return Done(process.returncode, out.decode(), err.decode())
+
+
+@dataclass
+class Server:
+    process: asyncio.subprocess.Process
+    url: str
+
+
+@asynccontextmanager
+async def serving(folder, env=None):
+    """`threadcrew serve` as a real process, once it is ready. Its log is `serve.log` in the folder."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with open(folder / "serve.log", "ab") as log:
+        process = await start(folder, "serve", "--port", port, env=env, stdout=log, stderr=log)
+    server = Server(process, f"http://127.0.0.1:{port}")
+
+    async def ready():
+        assert process.returncode is None, (folder / "serve.log").read_text()
+        try:
+            async with aiohttp.request("GET", f"{server.url}/api/v1/ping") as response:
+                return response.status == 200
+        except aiohttp.ClientConnectionError:
+            return False
+
+    try:
+        await until(ready, 90)
+        yield server
+    finally:
+        if process.returncode is None:
+            process.kill()
+        await process.wait()
