@@ -66,7 +66,7 @@ class Run:
             self._done[entry.key] = entry
             self.report.apply(entry)
 
-    def recall(self, *key: str | int) -> Entry | None:
+    def recall(self, *key: str | float) -> Entry | None:
         return self._done.get(key)
 
     def store(self, entry: Entry) -> bool:

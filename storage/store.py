@@ -1,5 +1,6 @@
 """Every store, over one database."""
 
+from storage.admin import Admin
 from storage.approvals import Approvals
 from storage.database import Database
 from storage.deliveries import Deliveries
@@ -14,6 +15,7 @@ from storage.threads import Threads
 class Store:
     def __init__(self, db: Database) -> None:
         self.db = db
+        self.admin = Admin(db)
         self.approvals = Approvals(db)
         self.deliveries = Deliveries(db)
         self.files = Files(db)

@@ -1,4 +1,4 @@
-"""Create the tables of turns."""
+"""The tables for turns."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,99 +9,20 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
-        "approvals",
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("run", sa.Text(), server_default="", nullable=False),
-        sa.Column("call", sa.Text(), server_default="", nullable=False),
-        sa.Column("tool", sa.Text(), server_default="", nullable=False),
-        sa.Column("arguments", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("status", sa.Text(), server_default="", nullable=False),
-        sa.Column("decided_by", sa.Text(), server_default="", nullable=False),
-        sa.Column("reason", sa.Text(), server_default="", nullable=False),
-        sa.Column("expires", sa.Double(), server_default="0", nullable=False),
-        sa.PrimaryKeyConstraint("id"),
-    )
-    op.create_index("approvals_by_call", "approvals", ["run", "call"], unique=True)
-    op.create_index(
-        "approvals_pending",
-        "approvals",
-        ["expires"],
-        unique=False,
-        sqlite_where=sa.text("status = 'pending'"),
-        postgresql_where=sa.text("status = 'pending'"),
-    )
-    op.create_table(
-        "blobs",
-        sa.Column("digest", sa.Text(), nullable=False),
-        sa.Column("data", sa.LargeBinary(), nullable=False),
-        sa.PrimaryKeyConstraint("digest"),
-    )
-    op.create_table(
-        "chunks",
-        sa.Column("result", sa.Text(), nullable=False),
-        sa.Column("number", sa.BigInteger(), autoincrement=False, nullable=False),
-        sa.Column("data", sa.LargeBinary(), nullable=False),
-        sa.PrimaryKeyConstraint("result", "number"),
-    )
-    op.create_table(
-        "deliveries",
+        "threads",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("platform", sa.Text(), server_default="", nullable=False),
-        sa.Column("kind", sa.Text(), server_default="", nullable=False),
-        sa.Column("run", sa.Text(), server_default="", nullable=False),
+        sa.Column("channel", sa.Text(), server_default="", nullable=False),
         sa.Column("place", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("payload", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("refs", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("version", sa.BigInteger(), server_default="0", autoincrement=False, nullable=False),
-        sa.Column("unfolded", sa.Boolean(), server_default=sa.false(), nullable=False),
-        sa.Column("created", sa.Double(), server_default="0", nullable=False),
-        sa.Column("finished", sa.Double(), server_default="0", nullable=False),
-        sa.Column("error", sa.Text(), server_default="", nullable=False),
+        sa.Column("team", sa.Text(), server_default="", nullable=False),
+        sa.Column("starter", sa.Text(), server_default="", nullable=False),
+        sa.Column("crowded", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("muted", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("remarks", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("active", sa.Double(), server_default="0", nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("deliveries_by_age", "deliveries", ["created"], unique=False)
-    op.create_index(
-        "deliveries_open",
-        "deliveries",
-        ["platform"],
-        unique=False,
-        sqlite_where=sa.text("finished = 0"),
-        postgresql_where=sa.text("finished = 0"),
-    )
-    op.create_table(
-        "entries",
-        sa.Column("run", sa.Text(), nullable=False),
-        sa.Column("seq", sa.BigInteger(), autoincrement=False, nullable=False),
-        sa.Column("data", sa.LargeBinary(), nullable=False),
-        sa.PrimaryKeyConstraint("run", "seq"),
-    )
-    op.create_table(
-        "files",
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("thread", sa.Text(), server_default="", nullable=False),
-        sa.Column("run", sa.Text(), server_default="", nullable=False),
-        sa.Column("role", sa.Text(), server_default="", nullable=False),
-        sa.Column("digest", sa.Text(), server_default="", nullable=False),
-        sa.Column("size", sa.BigInteger(), server_default="0", autoincrement=False, nullable=False),
-        sa.Column("about", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("created", sa.Double(), server_default="0", nullable=False),
-        sa.PrimaryKeyConstraint("id"),
-    )
-    op.create_index("files_by_digest", "files", ["digest"], unique=False)
-    op.create_index("files_by_thread", "files", ["thread", "id"], unique=False)
-    op.create_table(
-        "results",
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("thread", sa.Text(), server_default="", nullable=False),
-        sa.Column("run", sa.Text(), server_default="", nullable=False),
-        sa.Column("about", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("page_size", sa.BigInteger(), server_default="0", autoincrement=False, nullable=False),
-        sa.Column("shown", sa.BigInteger(), server_default="0", autoincrement=False, nullable=False),
-        sa.Column("expired", sa.Boolean(), server_default=sa.false(), nullable=False),
-        sa.Column("created", sa.Double(), server_default="0", nullable=False),
-        sa.PrimaryKeyConstraint("id"),
-    )
-    op.create_index("results_by_thread", "results", ["thread", "id"], unique=False)
+    op.create_index("threads_by_activity", "threads", ["platform", "active"], unique=False)
     op.create_table(
         "runs",
         sa.Column("id", sa.Text(), nullable=False),
@@ -145,6 +66,13 @@ def upgrade() -> None:
         postgresql_where=sa.text("ended = 0"),
     )
     op.create_table(
+        "entries",
+        sa.Column("run", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("run", "seq"),
+    )
+    op.create_table(
         "spend",
         sa.Column("day", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("team", sa.Text(), nullable=False),
@@ -160,6 +88,46 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("day", "team", "channel", "person", "model"),
     )
     op.create_table(
+        "results",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("thread", sa.Text(), server_default="", nullable=False),
+        sa.Column("run", sa.Text(), server_default="", nullable=False),
+        sa.Column("about", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("page_size", sa.BigInteger(), server_default="0", autoincrement=False, nullable=False),
+        sa.Column("shown", sa.BigInteger(), server_default="0", autoincrement=False, nullable=False),
+        sa.Column("expired", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("created", sa.Double(), server_default="0", nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("results_by_thread", "results", ["thread", "id"], unique=False)
+    op.create_table(
+        "chunks",
+        sa.Column("result", sa.Text(), nullable=False),
+        sa.Column("number", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("result", "number"),
+    )
+    op.create_table(
+        "files",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("thread", sa.Text(), server_default="", nullable=False),
+        sa.Column("run", sa.Text(), server_default="", nullable=False),
+        sa.Column("role", sa.Text(), server_default="", nullable=False),
+        sa.Column("digest", sa.Text(), server_default="", nullable=False),
+        sa.Column("size", sa.BigInteger(), server_default="0", autoincrement=False, nullable=False),
+        sa.Column("about", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("created", sa.Double(), server_default="0", nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("files_by_digest", "files", ["digest"], unique=False)
+    op.create_index("files_by_thread", "files", ["thread", "id"], unique=False)
+    op.create_table(
+        "blobs",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("digest"),
+    )
+    op.create_table(
         "states",
         sa.Column("owner", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -169,17 +137,49 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("owner", "name"),
     )
     op.create_table(
-        "threads",
+        "deliveries",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("platform", sa.Text(), server_default="", nullable=False),
-        sa.Column("channel", sa.Text(), server_default="", nullable=False),
+        sa.Column("kind", sa.Text(), server_default="", nullable=False),
+        sa.Column("run", sa.Text(), server_default="", nullable=False),
         sa.Column("place", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("team", sa.Text(), server_default="", nullable=False),
-        sa.Column("starter", sa.Text(), server_default="", nullable=False),
-        sa.Column("crowded", sa.Boolean(), server_default=sa.false(), nullable=False),
-        sa.Column("muted", sa.Boolean(), server_default=sa.false(), nullable=False),
-        sa.Column("remarks", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("active", sa.Double(), server_default="0", nullable=False),
+        sa.Column("payload", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("refs", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("version", sa.BigInteger(), server_default="0", autoincrement=False, nullable=False),
+        sa.Column("unfolded", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("created", sa.Double(), server_default="0", nullable=False),
+        sa.Column("finished", sa.Double(), server_default="0", nullable=False),
+        sa.Column("error", sa.Text(), server_default="", nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("threads_by_activity", "threads", ["platform", "active"], unique=False)
+    op.create_index("deliveries_by_age", "deliveries", ["created"], unique=False)
+    op.create_index(
+        "deliveries_open",
+        "deliveries",
+        ["platform"],
+        unique=False,
+        sqlite_where=sa.text("finished = 0"),
+        postgresql_where=sa.text("finished = 0"),
+    )
+    op.create_table(
+        "approvals",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("run", sa.Text(), server_default="", nullable=False),
+        sa.Column("call", sa.Text(), server_default="", nullable=False),
+        sa.Column("tool", sa.Text(), server_default="", nullable=False),
+        sa.Column("arguments", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("status", sa.Text(), server_default="", nullable=False),
+        sa.Column("decided_by", sa.Text(), server_default="", nullable=False),
+        sa.Column("reason", sa.Text(), server_default="", nullable=False),
+        sa.Column("expires", sa.Double(), server_default="0", nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("approvals_by_call", "approvals", ["run", "call"], unique=True)
+    op.create_index(
+        "approvals_pending",
+        "approvals",
+        ["expires"],
+        unique=False,
+        sqlite_where=sa.text("status = 'pending'"),
+        postgresql_where=sa.text("status = 'pending'"),
+    )
