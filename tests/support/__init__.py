@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import os
 import shutil
+import socket
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,11 @@ def shared(path):
 
 def program(name):
     return need(shutil.which(name), f"the program {name}")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
 
 
 async def until(condition, seconds=30):

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import socket
 import sys
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from bot import settings
 from bot.app import open_app
 from bot.listener import Listener
 from bot.tasks import Tasks
-from tests.support import ROOT, until
+from tests.support import ROOT, free_port, until
 
 HELPER = {"name": "desk", "specialists": {"helper": {"instructions": "Help."}}}
 
@@ -89,8 +88,7 @@ class Server:
 @asynccontextmanager
 async def serving(folder, env=None):
     """`threadcrew serve` as a real process, once it is ready. Its log is `serve.log` in the folder."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     with open(folder / "serve.log", "ab") as log:
         process = await start(folder, "serve", "--port", port, env=env, stdout=log, stderr=log)
     server = Server(process, f"http://127.0.0.1:{port}")
