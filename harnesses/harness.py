@@ -7,6 +7,7 @@ from harnesses.errors import ConfigError, HarnessError
 from harnesses.events import Final, Started
 from harnesses.models import Models
 from harnesses.prime import Prime
+from harnesses.profiles import PROFILES, Profile, check_profiles
 from harnesses.report import Report
 from harnesses.run import Limits, Run, Turn, Waiting
 from harnesses.team import Team
@@ -17,8 +18,16 @@ HISTORY_TURNS = 20
 
 class Harness:
     def __init__(
-        self, team: Team, models: Models, resources: Mapping[str, Resource], limits: Limits | None = None
+        self,
+        team: Team,
+        models: Models,
+        resources: Mapping[str, Resource],
+        limits: Limits | None = None,
+        *,
+        profiles: Mapping[str, Profile] | None = None,
     ) -> None:
+        self.profiles = {**PROFILES, **(profiles or {})}
+        check_profiles(team, self.profiles)
         if missing := sorted(name for name in team.resources if name not in resources):
             known = ", ".join(resources) or "none"
             raise ConfigError(f"Team {team.name} names {missing[0]}, which is no resource. Known: {known}.")

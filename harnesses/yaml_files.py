@@ -71,3 +71,21 @@ def validate(model: type[Model], value: Any, origin: str) -> Model:
         return model.model_validate(value)
     except ValidationError as error:
         raise ConfigError(f"{origin}: {first_problem(error)}") from error
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        # Only double quotes carry U+0085, which YAML reads as a line break.
+        style = '"' if "\x85" in text else "|" if "\n" in text else None
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def dump_yaml(value: Any) -> str:
+    """YAML as a person would write it: fields in order, and text of several lines as a block."""
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
