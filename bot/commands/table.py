@@ -24,27 +24,70 @@ class Spec(NamedTuple):
     """It needs a model, so it is acknowledged and then run by a worker."""
 
 
+def _admin(name: str, arguments: str, summary: str, handler: str, *, queued: bool = False) -> Spec:
+    return Spec(name, arguments, summary, handler, "admin", spoken=None, queued=queued)
+
+
+def _click(name: str, arguments: str, summary: str, handler: str) -> Spec:
+    return Spec(name, arguments, summary, handler, spoken=None, listed=False)
+
+
 _ROWS = [
     Spec("ask", "TEXT", "Ask this channel's team.", "thread:ask", spoken=None),
-    Spec("help", "", "List what you can do.", "help:show_help"),
+    Spec("help", "[COMMAND]", "List what you can do.", "help:show_help"),
     Spec("more", "", 'The next page of the last table; or say "show more".', "pages:more", spoken=None),
     Spec("stop", "", "Stop your turn in this thread.", "thread:stop"),
     Spec("mute", "", "In this thread, answer only when mentioned.", "thread:mute"),
     Spec("unmute", "", "In this thread, answer follow-ups again.", "thread:unmute"),
-    Spec("approve", "REQUEST", "Let a waiting tool call run.", "approval:approve", spoken=None, listed=False),
-    Spec(
-        "deny", "REQUEST [REASON]", "Refuse a waiting tool call.", "approval:deny", spoken=None, listed=False
+    Spec("home", "", "The teams, starter questions and your recent runs.", "home:home", spoken=None),
+    Spec("memory", "[erase]", "List or erase what is remembered about you.", "memory:memory", spoken=None),
+    Spec("run", "RUN", "Open a run's card.", "runs:run", spoken=None),
+    Spec("runs", "[here|mine|failed]", "The runs that you may read.", "runs:runs", "manager", spoken=None),
+    Spec("teams", "", "List the teams.", "teams:teams", "manager", spoken=None),
+    Spec("bind", "[TEAM|none|default]", "Give this channel its team.", "teams:bind", "manager", spoken=None),
+    _admin("show", "[TEAM | profile NAME] [VERSION]", "Describe a team or profile.", "teams:show"),
+    _admin("new", "NAME [TEMPLATE] | profile NAME [FROM]", "Start from a template.", "teams:new"),
+    _admin("build", "DESCRIPTION", "Make a new team from a description.", "build:build", queued=True),
+    _admin("edit", "[TEAM | profile NAME] [PART]", "Change the draft, in forms.", "edit:edit"),
+    _admin("export", "[TEAM | profile NAME] [VERSION]", "Get it as a YAML file.", "transfer:export"),
+    _admin("import", "[profile] [NAME]", "Save the attached YAML file.", "transfer:import_"),
+    _admin("delete", "TEAM | profile NAME", "Delete it. Its history is kept.", "teams:delete"),
+    _admin("history", "[TEAM | profile NAME]", "Every version, with who and when.", "versions:history"),
+    _admin("diff", "[TEAM | profile NAME] [FROM [TO]]", "What changed between versions.", "versions:diff"),
+    _admin("try", "[TEAM] TEXT", "Ask the draft, in private.", "trials:try_", queued=True),
+    _admin("compare", "[TEAM] [COUNT]", "Replay questions on live and draft.", "trials:compare", queued=True),
+    _admin("publish", "[TEAM | profile NAME]", "Make the draft live.", "versions:publish"),
+    _admin("restore", "[TEAM | profile NAME] VERSION", "Make an old version live.", "versions:restore"),
+    _admin("reset", "TEAM | profile NAME", "Go back to its file, or to the built-in.", "versions:reset"),
+    _admin("profiles", "", "List the profiles, and who uses each.", "profiles:profiles"),
+    _admin("tools", "", "Every tool, and the profiles that hide it.", "profiles:tools"),
+    _admin("cases", "[TEAM] [add | delete CASE]", "The saved cases that `eval` runs.", "cases:cases"),
+    _admin("eval", "[TEAM] [live]", "Run the saved cases on the draft.", "trials:evaluate", queued=True),
+    _admin("gaps", "", "Questions that got a thumbs-down or found no source.", "learning:gaps"),
+    _admin("verify", "RUN [QUESTION]", "Mark a run's question and SQL as right.", "learning:verify"),
+    _admin("usage", "[team|channel|person|model|version] [DAYS]", "Spend and outcomes.", "usage:usage"),
+    _admin(
+        "budget",
+        "[all | team [NAME] | channel [ID] | person ID] [N tokens | $N | off] [daily|monthly]",
+        "List, set or lift caps on spend.",
+        "budget:budget",
     ),
-    Spec("csv", "RESULT", "Every row of a table, as a file.", "pages:csv", spoken=None, listed=False),
-    Spec("card", "RUN fold|unfold", "Fold or unfold a card.", "cards:toggle", spoken=None, listed=False),
-    Spec(
-        "call",
-        "RUN AGENT STEP INDEX [ROW]",
-        "A call's input and rows.",
-        "cards:call",
-        spoken=None,
-        listed=False,
+    _admin("audit", "", "Every admin action and approval.", "audit:audit"),
+    _admin(
+        "schedule",
+        "[add CRON ZONE QUESTION | list | pause ID | resume ID | delete ID]",
+        "Ask a question in this channel on a schedule.",
+        "schedule:schedule",
     ),
+    _admin("forget", "person ID | channel [ID]", "Erase a person's or a channel's data.", "forget:forget"),
+    _admin("status", "", "The health of each part.", "status:status"),
+    _click("approve", "REQUEST", "Let a waiting tool call run.", "approval:approve"),
+    _click("deny", "REQUEST [REASON]", "Refuse a waiting tool call.", "approval:deny"),
+    _click("csv", "RESULT", "Every row of a table, as a file.", "pages:csv"),
+    _click("card", "RUN fold|unfold", "Fold or unfold a card.", "cards:toggle"),
+    _click("call", "RUN AGENT STEP INDEX [ROW]", "A call's input and rows.", "cards:call"),
+    _click("rate", "RUN up|down [REASON]", "Say whether a run worked.", "learning:rate"),
+    _click("starter", "TEAM NUMBER", "Ask one of a team's starter questions.", "home:starter"),
 ]
 
 TABLE = {row.name: row for row in _ROWS}
