@@ -78,6 +78,10 @@ class Output:
     files: list[File] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """Things that the thread must be told, such as rows that were skipped."""
+    replaces: list[str] = field(default_factory=list)
+    """Ids of files from the run's earlier outputs that are no longer to be sent."""
+    usage: Usage | None = None
+    """What the tool itself spent on models, as another team does."""
 
 
 @dataclass(slots=True)
@@ -115,6 +119,9 @@ class Specialist(Stamped):
     answer: str = ""
     error: str = ""
     code: str = ""
+    """Set on an agent that is `done` too, if a limit cut its answer short."""
+    resources: list[str] = field(default_factory=list)
+    """What it held when it started."""
     kind: Literal["specialist"] = "specialist"
 
     @property
@@ -174,6 +181,8 @@ class Final(Stamped):
     error: str = ""
     code: str = ""
     notes: list[str] = field(default_factory=list)
+    structured: bool = False
+    """`text` is JSON that fits the turn's schema."""
     kind: Literal["final"] = "final"
 
     @property

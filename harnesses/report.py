@@ -1,8 +1,9 @@
 """A run as its readers see it, folded from its log. Cards, run lists and API replies all start here."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal, assert_never
+from typing import Any, Literal, assert_never
 
 from harnesses import events
 from harnesses.events import Entry, File, Json, Output, RunStatus, Source, Usage
@@ -37,6 +38,7 @@ class AgentReport:
     started: float = 0.0
     ended: float = 0.0
     usage: Usage = field(default_factory=Usage)
+    resources: list[str] = field(default_factory=list)
     briefing: list[Output] = field(default_factory=list)
     calls: dict[tuple[int, int], CallReport] = field(default_factory=dict)
 
@@ -68,6 +70,8 @@ class Report:
     text: str = ""
     error: str = ""
     code: str = ""
+    value: Any = None
+    """The parsed answer, for a turn with a schema."""
     usage: Usage = field(default_factory=Usage)
     agents: dict[str, AgentReport] = field(default_factory=dict)
     handoff: events.Handoff | None = None
@@ -118,7 +122,9 @@ class Report:
         return [output for agent in self.agents.values() for output in agent.outputs]
 
     def _made(self) -> list[File]:
-        return [file for output in self._outputs() for file in output.files if file.role == "artifact"]
+        outputs = self._outputs()
+        gone = {id for output in outputs for id in output.replaces}
+        return [f for output in outputs for f in output.files if f.role == "artifact" and f.id not in gone]
 
     def apply(self, entry: Entry) -> None:
         self.log.append(entry)
@@ -153,7 +159,7 @@ class Report:
         agent = self.agents.setdefault(entry.path, AgentReport(entry.path, entry.task))
         agent.status = entry.status
         if entry.status == "running":
-            agent.started, agent.model = entry.at, entry.model
+            agent.started, agent.model, agent.resources = entry.at, entry.model, entry.resources
         else:
             agent.ended, agent.answer, agent.error = entry.at, entry.answer, entry.error
 
@@ -165,10 +171,14 @@ class Report:
         calls[entry.step, entry.index] = CallReport(
             entry.step, entry.index, entry.name, entry.arguments, entry.status, entry.output
         )
+        if entry.output and entry.output.usage:
+            self.usage.add(entry.output.usage)
+            self.agents[entry.path].usage.add(entry.output.usage)
 
     def _apply_final(self, entry: events.Final) -> None:
         self.status, self.text, self.error, self.code = entry.status, entry.text, entry.error, entry.code
         self.remarks, self.ended, self.started = entry.notes, entry.at, self.started or entry.at
+        self.value = json.loads(entry.text) if entry.structured else None
         if not self.over:
             return
         for agent in self.agents.values():

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from harnesses.conversation import Conversation, Exchange, MemoryConversation
+from pydantic import BaseModel
+
+from harnesses.conversation import Audience, Conversation, Exchange, MemoryConversation
 from harnesses.errors import LimitReached
 from harnesses.events import Entry, File, Json, Key, Partial, Reply
 from harnesses.ids import new_id
@@ -39,6 +41,10 @@ class Turn:
     """Things to tell the reader beside the answer, such as an attachment that could not be read."""
     hints: Mapping[str, str] = field(default_factory=dict)
     """By resource: text for the agents that hold it, such as a verified query for a similar question."""
+    schema: Json | type[BaseModel] | None = None
+    """A JSON Schema or pydantic model that the answer must fit. The parsed answer is `Report.value`."""
+    audience: Audience = "thread"
+    """How far what is said here may be known. Memory that this turn writes reaches no further."""
     watched: bool = False
     """Someone reads the answer as it is written, so stream it."""
     on_event: Callable[[Entry | Partial], None] | None = None

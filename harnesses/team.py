@@ -79,7 +79,7 @@ class Specialist(Strict):
     tools: list[Name] = []
     """Names of resources and built-in tools."""
     agent: Name | None = None
-    """A coding agent among the resources. It does the work, in place of `tools`."""
+    """A coding agent among the resources. It does the work in place of our loop, and is offered any `tools`."""
     playbooks: list[Playbook] = Field([], max_length=40)
     profile: Name = "focused"
     """How the agent runs: `focused`, `delegating`, `router`, or a profile that was added."""
@@ -88,8 +88,8 @@ class Specialist(Strict):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.agent and (self.tools or self.subagents):
-            raise ValueError("`agent` takes the place of `tools` and `subagents`; remove one side")
+        if self.agent and self.subagents:
+            raise ValueError("a coding agent cannot have subagents; remove `agent` or `subagents`")
         names = [playbook.name.casefold() for playbook in self.playbooks]
         if twice := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"two playbooks are named {twice[0]}; rename one")

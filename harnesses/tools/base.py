@@ -1,5 +1,6 @@
 """What a tool is, and what a kind of resource must do to provide some."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from harnesses.errors import ToolError, first_problem
 from harnesses.events import File, Json, Output
 from harnesses.models import Models
 from harnesses.report import Report
+from harnesses.supervisor import LocalSupervisor, Supervisor
 
 Arguments = TypeVar("Arguments", bound=BaseModel)
 
@@ -31,6 +33,11 @@ class Context:
     """The thread's uploads, oldest first."""
     room: int
     """Characters that one briefing or tool output may take of this agent's prompt."""
+    skills: Mapping[str, Path] = field(default_factory=dict)
+    """The host folders of the skills that this agent holds, by name."""
+    supervisor: Supervisor = field(default_factory=LocalSupervisor)
+    call: tuple[int, int] = (0, 0)
+    """While a tool runs: its call's step and index, which are the same on every attempt at the run."""
 
 
 @dataclass(slots=True)
@@ -45,6 +52,10 @@ class Tool:
     """Raises ToolError for a failure that the model should hear of. Cancelling it must end its work."""
     acts: bool = False
     """It changes something outside the thread, so it needs a person's approval and never runs twice."""
+    direct: bool = False
+    """Its output is the agent's answer, with no further model call."""
+    whole: bool = False
+    """Its output is meant to be read to the end, so it may pass `Context.room` while the window allows."""
     spec: Json = field(init=False)
 
     def __post_init__(self) -> None:
@@ -76,6 +87,10 @@ class Host:
     progress: Callable[[str], None]
     """Tell the operator of slow work, a line at a time."""
 
+    def private(self, key: str) -> Path:
+        """The cache for what came from one `Conversation.key`. It may be deleted at any time."""
+        return self.cache / "private" / hashlib.sha256(key.encode()).hexdigest()[:32]
+
 
 class Resource(ABC):
     """Something a team can name. An agent's resources of one class share their tools and briefing.
@@ -97,6 +112,11 @@ class Resource(ABC):
     async def brief(cls, held: Mapping[str, Self], task: str, context: Context) -> Output | None:
         """What the agent gets together with its task, which saves it a model call."""
         return None
+
+    @classmethod
+    def reads(cls, file: File) -> bool:
+        """Whether an agent that holds this class can use this upload. Judged by name and type alone."""
+        return False
 
     @classmethod
     async def review(cls, answer: str, context: Context) -> list[str]:

@@ -12,6 +12,7 @@ KINDS = {
     "sql": "harnesses.tools.sql:SqlSource",
     "skills": "harnesses.tools.skills:Skills",
     "mcp": "harnesses.tools.mcp:McpServer",
+    "sandbox": "harnesses.tools.sandbox:Sandboxed",
     "agent": "harnesses.coding:CodingAgent",
 }
 
