@@ -62,7 +62,7 @@ async def open_app(install: Installation, progress: Callable[[str], None]) -> As
         resources = await stack.enter_async_context(open_catalog(install, progress))
         db = Database(install.database_url)
         stack.push_async_callback(db.close)
-        await migrate(db)
+        await migrate(db, install.home / "backups")
         app = App(install, Store(db), resources)
         stack.push_async_callback(app.tasks.cancel)
         await app.teams.start()

@@ -40,6 +40,12 @@ def prepare_sqlite(connection: Any, _: object) -> None:
     cursor.close()
 
 
+def blocking_engine(url: sa.URL) -> sa.Engine:
+    """For long jobs that run in a thread of their own."""
+    wait = {"timeout": BUSY_SECONDS} if url.get_backend_name() == "sqlite" else {"connect_timeout": 5}
+    return sa.create_engine(url, poolclass=sa.NullPool, connect_args=wait, hide_parameters=True)
+
+
 class Database:
     """`url` is `sqlite:///PATH` or `postgresql://…`. Outages are raised as StorageUnavailable."""
 

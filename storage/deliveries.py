@@ -8,10 +8,11 @@ import sqlalchemy as sa
 from storage.database import Database, Row, upsert
 from storage.tables import deliveries
 
+_UNFINISHED = deliveries.c.finished == sa.literal_column("0")
 _GET = sa.select(deliveries).where(deliveries.c.id == sa.bindparam("id"))
 _OPEN = (
     sa.select(deliveries.c.id)
-    .where(deliveries.c.platform == sa.bindparam("platform"), deliveries.c.finished == sa.literal_column("0"))
+    .where(deliveries.c.platform == sa.bindparam("platform"), _UNFINISHED)
     .order_by(deliveries.c.created)
 )
 
@@ -48,3 +49,13 @@ class Deliveries:
 
     async def set_unfolded(self, id: str, unfolded: bool) -> None:
         await self._db.execute(deliveries.update().where(deliveries.c.id == id).values(unfolded=unfolded))
+
+    async def backlog(self) -> dict[str, int]:
+        """Unfinished deliveries, by platform."""
+        counts = sa.select(deliveries.c.platform, sa.func.count()).where(_UNFINISHED)
+        return {name: count for name, count in await self._db.fetch(counts.group_by(deliveries.c.platform))}
+
+    async def with_ref(self, runs: list[str], ref: str) -> str | None:
+        """Which of these runs has a message with this ref."""
+        found = sa.select(deliveries.c.id, deliveries.c.refs).where(deliveries.c.id.in_(runs))
+        return next((id for id, refs in await self._db.fetch(found) if ref in (refs or {}).values()), None)

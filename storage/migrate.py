@@ -1,58 +1,50 @@
-"""Bring a database to the schema that this code expects."""
+"""Bring a database to the format that this code expects."""
 
 import asyncio
+import time
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from storage.database import BUSY_SECONDS, Database
+from storage.copying import backup
+from storage.database import Database, blocking_engine
 from storage.errors import StorageError
+from storage.schema import check_revision, current_revision, revisions, upgrade
 
-MIGRATIONS = Path(__file__).with_name("migrations")
 _LOCK = 0x7C4E3  # any number, as long as all workers use the same
 
 
-def revisions() -> list[str]:
-    """Oldest first. A revision's file is named after it, so the usual start need not import Alembic."""
-    return sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
-
-
-def current_revision(connection: sa.Connection) -> str | None:
-    if not sa.inspect(connection).has_table("alembic_version"):
-        return None
-    found: str | None = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-    return found
-
-
-async def migrate(db: Database) -> None:
-    """Safe beside other processes that do the same. Refuses a schema from a newer release."""
+async def migrate(db: Database, backups: Path) -> None:
+    """Safe beside other processes that do the same. An older format is backed up first, a newer refused."""
     try:
-        await asyncio.to_thread(_migrate, db)
+        await asyncio.to_thread(_migrate, db, backups)
     except sa.exc.DBAPIError as error:
         cause = str(error.orig).splitlines()[0]
         raise StorageError(f"Cannot open the database {db.url.render_as_string()}: {cause}") from error
 
 
-def _migrate(db: Database) -> None:
-    wait = {"timeout": BUSY_SECONDS} if db.is_sqlite else {"connect_timeout": 5}
-    with sa.create_engine(db.url, poolclass=sa.NullPool, connect_args=wait).begin() as connection:
-        found = current_revision(connection)
-        if found == revisions()[-1]:
-            return
-        if found and found not in revisions():
-            raise StorageError(f"The database has format {found}, from a newer Threadcrew. Upgrade this one.")
+def _migrate(db: Database, backups: Path) -> None:
+    with blocking_engine(db.url).begin() as connection:
         if db.is_sqlite:
+            _use_wal(connection)
+        if check_revision(current_revision(connection)) == revisions()[-1]:
+            return
+        connection.exec_driver_sql(
+            "BEGIN IMMEDIATE" if db.is_sqlite else f"SELECT pg_advisory_xact_lock({_LOCK})"
+        )
+        if (found := current_revision(connection)) and found != revisions()[-1]:
+            backups.mkdir(mode=0o700, parents=True, exist_ok=True)
+            backup(db.url, backups / f"format-{found}-{time.strftime('%Y%m%d-%H%M%S')}.db")
+        upgrade(connection, "head")
+
+
+def _use_wal(connection: sa.Connection) -> None:
+    """SQLite refuses this change at once, with no wait, while another process is making it."""
+    for last in [False] * 50 + [True]:
+        try:
             connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-        else:
-            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_LOCK})")
-        _upgrade(connection)
-
-
-def _upgrade(connection: sa.Connection) -> None:
-    from alembic import command
-    from alembic.config import Config
-
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, "head")
+            return
+        except sa.exc.OperationalError as error:
+            if last or "locked" not in str(error.orig):
+                raise
+            time.sleep(0.1)

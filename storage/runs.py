@@ -8,13 +8,20 @@ from typing import Any
 import sqlalchemy as sa
 
 from storage.database import Database, Row, upsert
-from storage.tables import deliveries, runs, threads
+from storage.tables import deliveries, entries, runs, threads
 
 Enqueue = Callable[[sa.Connection], None]
 """Puts a run on the turn queue, inside our transaction."""
 
 OPEN = runs.c.ended == sa.literal_column("0")
 
+_RUNNING = OPEN & (runs.c.status == "running")
+_PROGRESS = sa.select(
+    runs.c.id,
+    runs.c.status,
+    runs.c.merged_into,
+    sa.select(sa.func.max(entries.c.seq)).where(entries.c.run == runs.c.id).scalar_subquery().label("last"),
+).where(runs.c.id.in_(sa.bindparam("ids", expanding=True)))
 _GET = sa.select(runs).where(runs.c.id == sa.bindparam("id"))
 _HISTORY = (
     sa.select(runs.c.key, runs.c.created, runs.c.question, runs.c.answer, runs.c.person, runs.c.request)
@@ -27,6 +34,7 @@ _CLAIM = (
     runs.update()
     .where(runs.c.id.in_(sa.bindparam("ids", expanding=True)), runs.c.ended == 0)
     .values(attempt=runs.c.attempt + 1, crashes=runs.c.crashes + 1, status="running")
+    .values(held=sa.bindparam("until"))
     .values(started=sa.case((runs.c.started == 0, sa.bindparam("now")), else_=runs.c.started))
     .returning(runs)
 )
@@ -68,13 +76,15 @@ def _accept(connection: sa.Connection, items: list[NewRun]) -> list[bool]:
     return [item.run["id"] in added for item in items]
 
 
-def _claim(connection: sa.Connection, ids: list[str]) -> list[Claim | None]:
-    rows = {row.id: row for row in connection.execute(_CLAIM, {"ids": ids, "now": time.time()})}
+def _claim(connection: sa.Connection, items: list[tuple[str, float]]) -> list[Claim | None]:
+    ids = [id for id, _ in items]
+    values = {"ids": ids, "now": time.time(), "until": max(until for _, until in items)}
+    rows = {row.id: row for row in connection.execute(_CLAIM, values)}
     if resumed := [row.id for row in rows.values() if row.attempt > 1]:
         reopen = deliveries.update().where(deliveries.c.id.in_(resumed))
         connection.execute(reopen.values(finished=0, version=deliveries.c.version + 1))
     firsts = set(connection.scalars(_FIRSTS, {"threads": [row.thread for row in rows.values()]}))
-    return [Claim(rows[id], id in firsts) if id in rows else None for id in ids]
+    return [Claim(rows.pop(id), id in firsts) if id in rows else None for id in ids]
 
 
 class Runs:
@@ -85,9 +95,9 @@ class Runs:
         """Store a run with its thread, delivery and place in the queue. False if its key is known."""
         return await self._db.submit(_accept, new)
 
-    async def claim(self, id: str) -> Claim | None:
+    async def claim(self, id: str, held: float = 0) -> Claim | None:
         """Start the next attempt, which silences all earlier ones. None if the run is over."""
-        return await self._db.submit(_claim, id)
+        return await self._db.submit(_claim, (id, held))
 
     async def get(self, id: str) -> Row | None:
         return await self._db.first(_GET, {"id": id})
@@ -104,6 +114,28 @@ class Runs:
     async def open_in(self, thread: str) -> Sequence[Row]:
         """Runs that are queued, running or waiting, oldest first."""
         return await self._db.fetch(sa.select(runs).where(runs.c.thread == thread, OPEN).order_by(runs.c.id))
+
+    async def running(self) -> Sequence[Row]:
+        """Every run that is queued or being worked on, oldest first."""
+        columns = (runs.c.id, runs.c.thread, runs.c.created, runs.c.held)
+        return await self._db.fetch(sa.select(*columns).where(_RUNNING).order_by(runs.c.id))
+
+    async def load(self, person: str = "", channel: str = "") -> tuple[int, int, int]:
+        """How many runs are queued or being worked on: in all, for this person, and in this channel."""
+        count = sa.func.count
+        counts = count(), count().filter(runs.c.person == person), count().filter(runs.c.channel == channel)
+        ((total, theirs, there),) = await self._db.fetch(sa.select(*counts).where(_RUNNING))
+        return total, theirs, there
+
+    async def progress(self, ids: Sequence[str]) -> Sequence[Row]:
+        """For each of these runs: `id`, `status`, `merged_into`, and `last`, the number of its last entry."""
+        return await self._db.fetch(_PROGRESS, {"ids": ids})
+
+    async def in_channel(self, channel: str, team: str, before: str | None, limit: int) -> Sequence[Row]:
+        """Newest first."""
+        theirs = sa.select(runs).where(runs.c.channel == channel, runs.c.team == team)
+        earlier = theirs.where(runs.c.id < before) if before else theirs
+        return await self._db.fetch(earlier.order_by(runs.c.id.desc()).limit(limit))
 
     async def last_with_tables(self, *, thread: str = "", channel: str = "") -> Row | None:
         where = runs.c.thread == thread if thread else runs.c.channel == channel

@@ -59,6 +59,7 @@ threads = sa.Table(
     text("starter"),  # who first asked us here
     flag("crowded"),  # someone else has spoken too
     flag("muted"),
+    moment("following"),  # since when its messages may be meant for us
     document("remarks"),  # what others said here, as last read
     moment("active"),
     sa.Index("threads_by_activity", "platform", "active"),
@@ -80,6 +81,7 @@ runs = sa.Table(
     text("status"),
     count("attempt"),  # only the latest attempt may write
     count("crashes"),  # attempts in a row that were cut off
+    moment("held"),  # until when a terminal command runs it, outside the queue
     flag("stop"),
     text("merged_into"),  # the run that took this message as a correction
     moment("created"),
@@ -130,6 +132,8 @@ results = sa.Table(
     flag("expired"),
     moment("created"),
     sa.Index("results_by_thread", "thread", "id"),
+    sa.Index("results_by_run", "run"),
+    partial_index("results_kept", "created", "NOT expired"),
 )
 
 chunks = sa.Table("chunks", metadata, text("result", key=True), count("number", key=True), blob("data"))
@@ -147,6 +151,7 @@ files = sa.Table(
     moment("created"),
     sa.Index("files_by_thread", "thread", "id"),
     sa.Index("files_by_digest", "digest"),
+    sa.Index("files_by_run", "run"),
 )
 
 blobs = sa.Table("blobs", metadata, text("digest", key=True), blob("data"))
@@ -194,4 +199,40 @@ approvals = sa.Table(
     moment("expires"),
     sa.Index("approvals_by_call", "run", "call", unique=True),
     partial_index("approvals_pending", "expires", "status = 'pending'"),
+)
+
+leases = sa.Table(
+    "leases",
+    metadata,
+    text("name", key=True),
+    text("holder"),
+    moment("expires"),  # by the database's clock
+    moment("mark"),  # how far the work that it guards had come
+)
+
+keys = sa.Table(
+    "keys",
+    metadata,
+    text("name", key=True),
+    text("digest"),
+    document("teams"),  # null for all
+    count("per_hour"),  # 0 for the installation's limit
+    moment("created"),
+    moment("revoked"),
+    sa.Index("keys_by_digest", "digest", unique=True),
+)
+
+schedules = sa.Table(
+    "schedules",
+    metadata,
+    text("id", key=True),
+    text("platform"),
+    text("channel"),
+    text("person"),
+    document("request"),
+    text("cron"),
+    text("zone"),
+    text("question"),
+    flag("paused"),
+    moment("due"),
 )

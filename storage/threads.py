@@ -24,3 +24,14 @@ class Threads:
     async def active_since(self, platform: str, since: float, limit: int) -> Sequence[Row]:
         recent = sa.select(threads).where(threads.c.platform == platform, threads.c.active >= since)
         return await self._db.fetch(recent.order_by(threads.c.active.desc()).limit(limit))
+
+    async def channels(self, platform: str, limit: int) -> Sequence[Row]:
+        """One thread of each channel that we know, the most recently active first."""
+        latest = (
+            sa.select(sa.func.max(threads.c.id).label("id"), sa.func.max(threads.c.active).label("active"))
+            .where(threads.c.platform == platform)
+            .group_by(threads.c.channel)
+            .subquery()
+        )
+        found = sa.select(threads).join(latest, latest.c.id == threads.c.id)
+        return await self._db.fetch(found.order_by(latest.c.active.desc()).limit(limit))

@@ -18,6 +18,7 @@ def upgrade() -> None:
         sa.Column("starter", sa.Text(), server_default="", nullable=False),
         sa.Column("crowded", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.Column("muted", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("following", sa.Double(), server_default="0", nullable=False),
         sa.Column("remarks", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("active", sa.Double(), server_default="0", nullable=False),
         sa.PrimaryKeyConstraint("id"),
@@ -38,6 +39,7 @@ def upgrade() -> None:
         sa.Column("status", sa.Text(), server_default="", nullable=False),
         sa.Column("attempt", sa.BigInteger(), server_default="0", autoincrement=False, nullable=False),
         sa.Column("crashes", sa.BigInteger(), server_default="0", autoincrement=False, nullable=False),
+        sa.Column("held", sa.Double(), server_default="0", nullable=False),
         sa.Column("stop", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.Column("merged_into", sa.Text(), server_default="", nullable=False),
         sa.Column("created", sa.Double(), server_default="0", nullable=False),
@@ -99,7 +101,16 @@ def upgrade() -> None:
         sa.Column("created", sa.Double(), server_default="0", nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("results_by_run", "results", ["run"], unique=False)
     op.create_index("results_by_thread", "results", ["thread", "id"], unique=False)
+    op.create_index(
+        "results_kept",
+        "results",
+        ["created"],
+        unique=False,
+        sqlite_where=sa.text("NOT expired"),
+        postgresql_where=sa.text("NOT expired"),
+    )
     op.create_table(
         "chunks",
         sa.Column("result", sa.Text(), nullable=False),
@@ -120,6 +131,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("files_by_digest", "files", ["digest"], unique=False)
+    op.create_index("files_by_run", "files", ["run"], unique=False)
     op.create_index("files_by_thread", "files", ["thread", "id"], unique=False)
     op.create_table(
         "blobs",
@@ -182,4 +194,37 @@ def upgrade() -> None:
         unique=False,
         sqlite_where=sa.text("status = 'pending'"),
         postgresql_where=sa.text("status = 'pending'"),
+    )
+    op.create_table(
+        "leases",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("holder", sa.Text(), server_default="", nullable=False),
+        sa.Column("expires", sa.Double(), server_default="0", nullable=False),
+        sa.Column("mark", sa.Double(), server_default="0", nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "keys",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), server_default="", nullable=False),
+        sa.Column("teams", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("per_hour", sa.BigInteger(), server_default="0", autoincrement=False, nullable=False),
+        sa.Column("created", sa.Double(), server_default="0", nullable=False),
+        sa.Column("revoked", sa.Double(), server_default="0", nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_index("keys_by_digest", "keys", ["digest"], unique=True)
+    op.create_table(
+        "schedules",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("platform", sa.Text(), server_default="", nullable=False),
+        sa.Column("channel", sa.Text(), server_default="", nullable=False),
+        sa.Column("person", sa.Text(), server_default="", nullable=False),
+        sa.Column("request", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("cron", sa.Text(), server_default="", nullable=False),
+        sa.Column("zone", sa.Text(), server_default="", nullable=False),
+        sa.Column("question", sa.Text(), server_default="", nullable=False),
+        sa.Column("paused", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("due", sa.Double(), server_default="0", nullable=False),
+        sa.PrimaryKeyConstraint("id"),
     )

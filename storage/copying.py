@@ -1,0 +1,118 @@
+"""Copy all that we keep from one database to another: for backups, restores and the move to PostgreSQL.
+
+A backup is a SQLite file with our tables, whichever database it came from. These functions block.
+"""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from storage.database import blocking_engine
+from storage.errors import StorageError
+from storage.schema import check_revision, current_revision, upgrade
+from storage.tables import approvals, leases, runs
+
+RESTORED = "restored"
+"""The lease whose `mark` changes with each restore, which tells running servers to drop what they cache."""
+
+_BULKY = ("blobs", "states")
+_NOT_COPIED = ("alembic_version", "leases")
+
+
+@contextmanager
+def _transaction(url: sa.URL, *, write: bool) -> Iterator[sa.Connection]:
+    """One unchanging view of a database."""
+    try:
+        with blocking_engine(url).connect() as connection:
+            if connection.dialect.name == "sqlite":
+                connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+            elif not write:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+            connection.commit()
+    except sa.exc.DBAPIError as error:
+        cause = str(error.orig).splitlines()[0]
+        raise StorageError(f"Cannot copy the database: {cause}") from error
+
+
+def _sqlite(path: Path) -> sa.URL:
+    return sa.URL.create("sqlite", database=str(path))
+
+
+def _tables(backup: sa.Connection) -> list[sa.Table]:
+    """As a backup has them, so that a database of an older format can be copied too."""
+    found = sa.MetaData()
+
+    @sa.event.listens_for(found, "column_reflect")
+    def portable(_: object, __: object, column: dict[str, Any]) -> None:
+        kind = column["type"].as_generic()
+        column["type"] = sa.JSON(none_as_null=True) if isinstance(kind, sa.JSON) else kind
+
+    found.reflect(backup)
+    return [table for table in found.sorted_tables if table.name not in _NOT_COPIED]
+
+
+def _copy(tables: list[sa.Table], source: sa.Connection, target: sa.Connection) -> int:
+    copied = 0
+    for table in tables:
+        target.execute(table.delete())
+        rows = source.execute(table.select().execution_options(yield_per=2 if table.name in _BULKY else 500))
+        for batch in rows.mappings().partitions():
+            target.execute(table.insert(), [dict(row) for row in batch])
+            copied += len(batch)
+    return copied
+
+
+def backup(url: sa.URL, path: Path) -> int:
+    """Write a new file that only its owner can read, and give the number of rows. Safe beside a server."""
+    if path.exists():
+        raise StorageError(f"{path} exists. Name a new file.")
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            (draft := Path(folder, "backup")).touch(0o600)
+            with _transaction(url, write=False) as source, _transaction(_sqlite(draft), write=True) as target:
+                upgrade(target, check_revision(current_revision(source)) or "head")
+                copied = _copy(_tables(target), source, target)
+            os.replace(draft, path)
+    except OSError as error:
+        raise StorageError(f"Cannot write {path}: {error.strerror}.") from error
+    return copied
+
+
+def restore(path: Path, url: sa.URL, *, moving: bool = False) -> int:
+    """Replace all that is in a database of today's format, in one transaction. The file is left as it is."""
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copyfile(path, draft := Path(folder, "backup"))
+        with _transaction(_sqlite(draft), write=True) as source, _transaction(url, write=True) as target:
+            if not check_revision(current_revision(source)):
+                raise StorageError(f"{path} is no Threadcrew backup.")
+            upgrade(source, "head")
+            tables = _tables(source)
+            if target.dialect.name != "sqlite":
+                names = ", ".join(target.dialect.identifier_preparer.quote(table.name) for table in tables)
+                target.exec_driver_sql(f"LOCK TABLE {names} IN EXCLUSIVE MODE")
+            if moving and target.scalar(sa.select(runs.c.id).limit(1)):
+                raise StorageError("That database already holds runs. Move into an empty one.")
+            copied = _copy(tables, source, target)
+            if not moving:
+                _fence_the_past(target)
+    return copied
+
+
+def _fence_the_past(connection: sa.Connection) -> None:
+    """An approved call may have run since the backup was taken, so no approval from then still counts."""
+    unfinished = approvals.c.run.in_(sa.select(runs.c.id).where(runs.c.ended == 0))
+    reason = "The database was restored from a backup, so this call may or may not have run."
+    connection.execute(approvals.update().where(unfinished).values(status="expired", reason=reason))
+    # A higher attempt silences a worker that still has the run; `running` has the queue take it up again.
+    connection.execute(
+        runs.update().where(runs.c.ended == 0).values(status="running", attempt=runs.c.attempt + 99)
+    )
+    mark = connection.scalar(leases.delete().filter_by(name=RESTORED).returning(leases.c.mark)) or 0
+    connection.execute(leases.insert().values(name=RESTORED, mark=mark + 1))

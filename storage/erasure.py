@@ -1,0 +1,128 @@
+"""Deleting: what has expired, and all that belongs to one person or channel. Always in short transactions."""
+
+import secrets
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import sqlalchemy as sa
+
+from storage.database import Database
+from storage.tables import (
+    approvals,
+    blobs,
+    chunks,
+    deliveries,
+    entries,
+    files,
+    results,
+    runs,
+    schedules,
+    spend,
+    states,
+    threads,
+)
+
+BATCH = 200
+Condition = sa.ColumnElement[bool]
+
+
+def _drop_files(connection: sa.Connection, ids: Sequence[str]) -> None:
+    digests = connection.scalars(files.delete().where(files.c.id.in_(ids)).returning(files.c.digest)).all()
+    unused = ~sa.exists().where(files.c.digest == blobs.c.digest)
+    connection.execute(blobs.delete().where(blobs.c.digest.in_(digests), unused))
+
+
+def _expire_results(connection: sa.Connection, ids: Sequence[str]) -> None:
+    connection.execute(chunks.delete().where(chunks.c.result.in_(ids)))
+    connection.execute(results.update().where(results.c.id.in_(ids)).values(expired=True))
+
+
+def _drop_runs(connection: sa.Connection, ids: Sequence[str]) -> None:
+    # The runs go first: once their rows are locked and gone, a worker that still has one can write nothing.
+    connection.execute(runs.delete().where(runs.c.id.in_(ids)))
+    kept = sa.select(results.c.id).where(results.c.run.in_(ids))
+    connection.execute(chunks.delete().where(chunks.c.result.in_(kept)))
+    _drop_files(connection, connection.scalars(sa.select(files.c.id).where(files.c.run.in_(ids))).all())
+    for column in (results.c.run, entries.c.run, approvals.c.run, deliveries.c.id):
+        connection.execute(column.table.delete().where(column.in_(ids)))
+
+
+def _drop(column: sa.Column[str], connection: sa.Connection, values: Sequence[str]) -> None:
+    connection.execute(column.table.delete().where(column.in_(values)))
+
+
+class Erasure:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    async def _sweep(
+        self, column: sa.Column[str], where: Condition, job: Callable[[sa.Connection, Sequence[str]], None]
+    ) -> list[str]:
+        """Hand `job` all that matches, a batch at a time, and give what it was handed."""
+        found = [value for (value,) in await self._db.fetch(sa.select(column).where(where).distinct())]
+        for start in range(0, len(found), BATCH):
+            await self._db.transact(partial(_apply, job, found[start : start + BATCH]))
+        return found
+
+    async def _delete(self, column: sa.Column[str], where: Condition) -> list[str]:
+        return await self._sweep(column, where, partial(_drop, column))
+
+    async def files_of(self, run: str) -> None:
+        await self._sweep(files.c.id, files.c.run == run, _drop_files)
+
+    async def expire_results(self, before: float) -> None:
+        """Rows, files and idle threads' workspaces. A result's entry stays, to say that it has expired."""
+        old = sa.and_(sa.text("NOT expired"), results.c.created < before)
+        await self._sweep(results.c.id, old, _expire_results)
+        await self._sweep(files.c.id, files.c.created < before, _drop_files)
+        idle = sa.select("thread:" + threads.c.id).where(threads.c.active < before)
+        await self._delete(states.c.owner, states.c.owner.in_(idle))
+
+    async def expire_runs(self, before: float) -> list[str]:
+        """Gives the runs' ids."""
+        gone = await self._sweep(runs.c.id, (runs.c.ended > 0) & (runs.c.ended < before), _drop_runs)
+        await self._delete(deliveries.c.id, deliveries.c.created < before)
+        await self._drop_threads(threads.c.active < before)
+        return gone
+
+    async def _drop_threads(self, where: Condition) -> list[str]:
+        """Those that have no runs left. Gives the owners of the states that went with them."""
+        empty = where & ~sa.exists().where(runs.c.thread == threads.c.id)
+        await self._delete(
+            states.c.owner, states.c.owner.in_(sa.select("thread:" + threads.c.id).where(empty))
+        )
+        return [f"thread:{id}" for id in await self._delete(threads.c.id, empty)]
+
+    async def forget(self, scope: str, id: str) -> tuple[list[str], list[str]]:
+        """Erase a `person` or a `channel`. Gives the runs' ids, and the owners whose caches must go too.
+
+        Totals of spend stay, under a name that leads to nobody.
+        """
+        theirs = runs.c[scope] == id
+        owners = sa.select("thread:" + runs.c.thread).where(theirs).distinct()
+        touched = [f"{scope}:{id}", *(owner for (owner,) in await self._db.fetch(owners))]
+        await self._delete(states.c.owner, (states.c.owner == touched[0]) | states.c.owner.in_(owners))
+        place = deliveries.c.place
+        posted = {"person": place["asker"].as_string()}.get(
+            scope, deliveries.c.platform + ":" + place["channel"].as_string()
+        )
+        of_theirs = deliveries.c.run.in_(sa.select(runs.c.id).where(theirs))
+        await self._delete(deliveries.c.id, (posted == id) | of_theirs)
+        gone = await self._sweep(runs.c.id, theirs, _drop_runs)
+        await self._drop_threads(threads.c.starter == id if scope == "person" else threads.c.channel == id)
+        await self._db.execute(schedules.delete().where(schedules.c[scope] == id))
+        nobody = f"forgotten:{secrets.token_hex(4)}"
+        await self._db.execute(spend.update().where(spend.c[scope] == id).values({scope: nobody}))
+        if scope == "person":
+            await self._db.execute(threads.update().filter_by(starter=id).values(starter=nobody))
+            # Remarks are only a copy of what the platform has, and are not kept by their author's id.
+            await self._db.execute(
+                threads.update().where(threads.c.remarks.is_not(None)).values(remarks=None)
+            )
+        return gone, touched
+
+
+def _apply(
+    job: Callable[[sa.Connection, Sequence[str]], None], values: Sequence[str], connection: sa.Connection
+) -> None:
+    job(connection, values)
