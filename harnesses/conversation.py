@@ -11,6 +11,7 @@ from harnesses.ids import new_id
 from harnesses.rows import Result, Row, chunk_span, slice_rows
 
 Scope = Literal["thread", "channel", "person", "team"]
+Audience = Literal["thread", "channel", "everyone"]
 Role = Literal["upload", "artifact", "working"]
 
 
