@@ -1,0 +1,145 @@
+"""A folder of documents, with an index that follows it."""
+
+import asyncio
+import hashlib
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import AsyncFileLock
+
+from harnesses.errors import HarnessError, ToolError
+from harnesses.tools.documents import folder, indexing
+from harnesses.tools.documents.index import VERSION, Hit, View
+
+if TYPE_CHECKING:
+    from harnesses.tools.documents.vectors import Vectors
+
+SMALL = 300
+"""A folder with no more entries than this is listed before every search. A larger one is watched."""
+WATCH_SHARE = 0.01
+"""Of one core."""
+PATIENCE = 10
+"""Seconds that a search waits for changes to be indexed, if it has an older index to use."""
+QUICK = 2000
+"""Searching this many passages takes less time than handing the work to a thread."""
+
+
+async def search_view(view: View, question: str, limit: int, floor: float) -> list[Hit]:
+    if view.size <= QUICK:
+        return view.search(question, limit, floor)
+    return await asyncio.to_thread(view.search, question, limit, floor)
+
+
+class Library:
+    """Processes may share a cache: one at a time writes, and the others then find the work done."""
+
+    def __init__(self, name: str, root: Path, cache: Path, progress: Callable[[str], None]) -> None:
+        self.name, self.root = name, root
+        self.cache = cache / "documents" / f"{hashlib.sha256(bytes(root)).hexdigest()[:20]}-{VERSION}"
+        self.vectors: Vectors | None = None
+        self._progress = progress
+        self._view: View | None = None
+        self._listing = folder.Listing({}, [], 0)
+        self._listing_seconds = 0.0
+        self._refreshing: asyncio.Task[View] | None = None
+        self._watching: asyncio.Task[None] | None = None
+
+    def tell(self, news: str) -> None:
+        self._progress(f"{self.name}: {news}")
+
+    @property
+    def complaints(self) -> list[str]:
+        closed = [f"{name} was not read: it cannot be listed." for name in self._listing.closed]
+        return closed + [entry.complaint for entry in (self._view.problems if self._view else [])]
+
+    async def refresh(self) -> View:
+        """Index whatever has changed. Callers share the work, and it goes on if they are cancelled."""
+        if not self._refreshing or self._refreshing.done():
+            self._refreshing = asyncio.create_task(self._refresh())
+        return await asyncio.shield(self._refreshing)
+
+    async def view(self) -> View:
+        if self._view and self._watching:
+            return self._view
+        return await self._soon()
+
+    async def search(self, question: str, limit: int, floor: float = 0) -> list[Hit]:
+        """Never gives a passage of a file that has since changed or gone."""
+        hits = await self._rank(view := await self.view(), question, limit, floor)
+        if not all(self._current(view, hit) for hit in hits):
+            hits = await self._rank(view := await self._soon(), question, limit, floor)
+            hits = [hit for hit in hits if self._current(view, hit)]
+        return hits
+
+    async def _rank(self, view: View, question: str, limit: int, floor: float) -> list[Hit]:
+        if self.vectors:
+            return await self.vectors.search(view, question, limit, floor)
+        return await search_view(view, question, limit, floor)
+
+    def _current(self, view: View, hit: Hit) -> bool:
+        if not (file := self._listing.files.get(name := hit.passage.title)):
+            return False
+        return view.entries[name].stamp == (folder.stamp(file.path) if self._watching else file.stamp)
+
+    async def _soon(self) -> View:
+        if not self._view:
+            return await self.refresh()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(PATIENCE):
+                await self.refresh()
+        return self._view
+
+    async def _refresh(self) -> View:
+        before = self._listing.files
+        try:
+            self._listing, self._listing_seconds = await asyncio.to_thread(self._list)
+        except OSError as error:
+            self._view = None
+            raise ToolError(f"The documents of {self.name} cannot be read: {error.strerror}.") from error
+        if not (view := self._view) or self._listing.files != before:
+            try:
+                view = await self._update()
+            except (OSError, ValueError) as error:
+                self._view = None
+                self.tell(f"cannot keep an index in {self.cache}: {error}")
+                raise ToolError(f"The index of {self.name} cannot be written; see the log.") from error
+        if self.vectors:
+            self.vectors.follow(view)
+        if self._listing.looked_at > SMALL and not self._watching:
+            self._watching = asyncio.create_task(self._watch())
+        return view
+
+    def _list(self) -> tuple[folder.Listing, float]:
+        started = time.thread_time()
+        return folder.scan(str(self.root)), time.thread_time() - started
+
+    async def _update(self) -> View:
+        self.cache.mkdir(parents=True, exist_ok=True)
+        async with AsyncFileLock(self.cache / "lock"):
+            index, view = await indexing.to_the_end(lambda: indexing.open_index(self.cache / "index"))
+            known = set(view.problems)
+            self._view = view = await indexing.update(index, view, self._listing.files, self.tell)
+        for entry in view.problems:
+            if entry not in known:
+                self.tell(entry.complaint)
+        return view
+
+    async def _watch(self) -> None:
+        """After a failure it ends, so that the next search tries again and reports the cause."""
+        try:
+            with suppress(HarnessError):
+                while True:
+                    await asyncio.sleep(max(1, self._listing_seconds / WATCH_SHARE))
+                    await self.refresh()
+        finally:
+            self._watching = None
+
+    async def close(self) -> None:
+        for task in (self._watching, self._refreshing):
+            if task and task.cancel():
+                await asyncio.wait([task])
+        if self.vectors:
+            await self.vectors.close()

@@ -1,0 +1,133 @@
+"""Hybrid search: words and meaning together. Whenever vectors cannot be had, words alone answer."""
+
+import asyncio
+import hashlib
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from filelock import AsyncFileLock
+
+from harnesses.errors import HarnessError, ModelError
+from harnesses.models import Models
+from harnesses.tools.documents.index import Hit, View, digest
+from harnesses.tools.documents.indexing import REPORT_SECONDS, Pace, to_the_end
+from harnesses.tools.documents.library import search_view
+from harnesses.tools.documents.vector_file import Space, VectorFile, unit
+
+CANDIDATES = 30
+MEANING = 0.5
+"""Its share of a score. Words have the rest."""
+BATCH = 64
+MAX_CHARACTERS = 2600
+PATIENCE = 5
+"""Seconds that a search waits for the embedding model."""
+REST = 30
+"""Seconds for which a model that failed is left alone."""
+
+
+class Vectors:
+    def __init__(self, models: Models, model: str, cache: Path, tell: Callable[[str], None]) -> None:
+        self._models, self._model, self._cache, self._tell = models, model, cache, tell
+        self._built: tuple[View, Space] | None = None
+        self._building: asyncio.Task[None] | None = None
+        self._building_since = self._resting_until = 0.0
+        self._wanted: View | None = None
+        self._failure: HarnessError | None = None
+
+    def follow(self, view: View) -> None:
+        """Start to embed the passages that have no vector yet."""
+        self._wanted = view
+        if self._space(view) or not view.size or time.monotonic() < self._resting_until:
+            return
+        if not self._building or self._building.done():
+            self._building, self._building_since = asyncio.create_task(self._build()), time.monotonic()
+
+    async def ready(self, view: View) -> None:
+        """Wait for all vectors. Raises HarnessError if the model fails."""
+        self.follow(view)
+        if self._building:
+            await asyncio.shield(self._building)
+        if self._failure:
+            raise self._failure
+
+    async def search(self, view: View, question: str, limit: int, floor: float) -> list[Hit]:
+        self.follow(view)
+        if self._building and (wait := self._building_since + PATIENCE - time.monotonic()) > 0:
+            await asyncio.wait([self._building], timeout=wait)
+        space = self._space(view)
+        if not space or not (vector := await self._embed_question(question, space)):
+            return await search_view(view, question, limit, floor)
+        hits = await asyncio.to_thread(_blend, view, space, question, vector)
+        return [hit for hit in hits[:limit] if hit.score >= floor]
+
+    def _space(self, view: View) -> Space | None:
+        return self._built[1] if self._built and self._built[0] is view else None
+
+    async def _embed(self, texts: list[str]) -> list[list[float]]:
+        done = await self._models.get(self._model).embed([text[:MAX_CHARACTERS] for text in texts])
+        return done.vectors
+
+    async def _embed_question(self, question: str, space: Space) -> list[float] | None:
+        if not question.strip() or time.monotonic() < self._resting_until:
+            return None
+        try:
+            async with asyncio.timeout(PATIENCE):
+                [vector] = await self._embed([question])
+        except (HarnessError, TimeoutError) as error:
+            self._fail(ModelError(str(error) or f"{self._model} took over {PATIENCE} s."))
+            return None
+        if len(vector) != space.width:  # another model now answers to the name
+            self._built = None
+            return None
+        self._failure = None
+        return vector
+
+    def _fail(self, error: HarnessError) -> None:
+        self._failure, self._resting_until = error, time.monotonic() + REST
+        self._tell(f"searching by words alone, since embedding failed: {error}")
+
+    async def _build(self) -> None:
+        try:
+            width = self._built[1].width if self._built else len((await self._embed(["width"]))[0])
+            model = self._models.get(self._model)
+            name = hashlib.sha256(f"{model.provider}/{model.name}".encode()).hexdigest()[:16]
+            file = VectorFile(self._cache / f"{name}-{width}.vectors", width)
+            while (view := self._wanted) and view.size and not self._space(view):
+                async with AsyncFileLock(self._cache / "vectors.lock"):
+                    self._built = view, await self._fill(file, view)
+            self._failure = None
+        except HarnessError as error:
+            self._fail(error)
+        except (OSError, ValueError) as error:
+            self._built = None
+            self._fail(ModelError(f"Vectors cannot be kept: {error}"))
+
+    async def _fill(self, file: VectorFile, view: View) -> Space:
+        digests = await asyncio.to_thread(view.values, "digest")
+        missing, report = await asyncio.to_thread(file.missing, digests), Pace(REPORT_SECONDS)
+        for start in range(0, len(missing), BATCH):
+            batch = missing[start : start + BATCH]
+            vectors = await self._embed([view.find("digest", each)[0].whole for each in batch])
+            await to_the_end(partial(file.add, batch, vectors))
+            if report.due():
+                self._tell(f"embedded {start + len(batch):,} of {len(missing):,} passages")
+        return await to_the_end(partial(file.space, digests))
+
+    async def close(self) -> None:
+        if self._building and self._building.cancel():
+            await asyncio.wait([self._building])
+
+
+def _blend(view: View, space: Space, question: str, vector: list[float]) -> list[Hit]:
+    """Scores are added, not ranks, so that a clear winner on either side stays one."""
+    words = {hit.passage: hit.score for hit in view.search(question, CANDIDATES)}
+    digests = {passage: digest(passage) for passage in words}
+    meaning = space.closeness(unit([vector])[0], list(digests.values()), CANDIDATES)
+    for near in meaning.keys() - digests.values():
+        digests[view.find("digest", near)[0]] = near
+    scores = {p: (1 - MEANING) * words.get(p, 0) + MEANING * meaning[each] for p, each in digests.items()}
+    best = max(scores.values())
+    hits = [Hit(passage, score / best) for passage, score in scores.items() if score > 0]
+    return sorted(hits, key=lambda hit: (-hit.score, hit.passage.title, hit.passage.number))
