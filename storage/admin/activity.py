@@ -1,0 +1,46 @@
+"""Reading runs and spend for people. No query here grows with the number of runs."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import sqlalchemy as sa
+
+from storage.database import Database, Row
+from storage.tables import runs, spend
+
+Dimension = Literal["day", "team", "channel", "person", "model"]
+
+LISTED = (
+    *(column for column in runs.c if column.name not in ("question", "answer")),
+    sa.func.substr(runs.c.question, 1, 400).label("question"),
+)
+"""A run's row, without its long texts."""
+
+
+class Activity:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    async def runs(self, before: str, limit: int, *, channel: str = "", person: str = "") -> Sequence[Row]:
+        """Newest first, from just before the run with that id."""
+        found = sa.select(*LISTED).limit(limit)
+        if channel:
+            found = found.where(runs.c.channel == channel)
+        if not person:
+            found = found.where(runs.c.id < before) if before else found
+            return await self._db.fetch(found.order_by(runs.c.id.desc()))
+        if before:
+            then = sa.select(runs.c.created).where(runs.c.id == before).correlate(None).scalar_subquery()
+            found = found.where(runs.c.created <= then, (runs.c.created < then) | (runs.c.id < before))
+        theirs = found.where(runs.c.person == person)
+        return await self._db.fetch(theirs.order_by(runs.c.created.desc(), runs.c.id.desc()))
+
+    async def spend(self, by: Dimension, since: int, start: int, limit: int) -> Sequence[Row]:
+        """Sums from that day on, the most tokens first. The group is `name`."""
+        sums = [
+            sa.cast(sa.func.sum(spend.c[name]), sa.BigInteger).label(name) for name in ("calls", "unpriced")
+        ]
+        tokens = sa.cast(sa.func.sum(spend.c.input + spend.c.output), sa.BigInteger).label("tokens")
+        found = sa.select(spend.c[by].label("name"), *sums, tokens, sa.func.sum(spend.c.cost).label("cost"))
+        found = found.where(spend.c.day >= since).group_by(spend.c[by])
+        return await self._db.fetch(found.order_by(tokens.desc(), spend.c[by]).offset(start).limit(limit))
