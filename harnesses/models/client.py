@@ -1,26 +1,31 @@
-"""Call one model.
-
-The openai client does authentication, retries and HTTP errors. Its typed chunks and default transport cost
-four times all the rest of a turn, so bodies go in and come out as bytes, over aiohttp.
-"""
+"""Call one model: mend what can be mended, retry what may pass, and turn to the fallback when it is down."""
 
 import asyncio
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
-
-import orjson
+import random
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from harnesses.errors import ModelError
 from harnesses.events import Json, Usage
+from harnesses.models import counting, embeddings, messages
+from harnesses.models.embeddings import Embeddings
+from harnesses.models.endpoint import Endpoint
+from harnesses.models.failures import Failure
+from harnesses.models.prices import Tariff
+from harnesses.models.providers import SUBSTITUTES
 from harnesses.models.stream import Assembler, Completion
-
-if TYPE_CHECKING:
-    from openai import AsyncOpenAI
 
 # Once text flows, reading less often lets chunks share one pass through the HTTP stack.
 READ_PAUSE = 0.03
 CAUGHT_UP_BYTES = 4096
+MAX_REPLY_BYTES = 64_000_000
+FIRST_BACKOFF, LAST_BACKOFF = 0.25, 8
+PASSING = ("timeout", "unreachable", "unavailable", "bad_reply", "rate_limited")
+OUTAGES = (*PASSING, "no_quota")
+
+Result = TypeVar("Result")
 
 
 @dataclass(slots=True)
@@ -36,51 +41,184 @@ class Request:
 
     def estimate(self) -> int:
         """A rough count of the prompt's tokens."""
-        texts = [m["content"] for m in self.messages if isinstance(m.get("content"), str)]
-        return len(orjson.dumps([texts, self.tools])) // 4
+        return messages.estimate_tokens(self.messages, self.tools)
+
+
+@dataclass(slots=True)
+class _Call:
+    """What lasts from one attempt to the next."""
+
+    request: Request
+    wasted: Usage = field(default_factory=Usage)
+    """Attempts that broke off are paid for too."""
+    told: int = 0
+    """How many parts of the answer the watcher has."""
+
+    def tell(self, parts: list[str]) -> None:
+        if self.request.on_text and len(parts) > self.told:
+            text, self.told = "".join(parts[self.told :]), len(parts)
+            self.request.on_text(text)
+
+    def withdraw(self) -> None:
+        if self.told and self.request.on_reset:
+            self.request.on_reset()
+        self.told = 0
 
 
 class Model:
-    def __init__(self, provider: str, name: str, client: Callable[[], "AsyncOpenAI"], window: int) -> None:
-        self.provider = provider
+    def __init__(self, endpoint: Endpoint, name: str) -> None:
+        traits = endpoint.settings.traits_of(name)
+        self.provider = endpoint.name
         self.name = name
-        self.window = window
-        """Tokens of prompt and reply together."""
-        self._client = client
+        self.window = traits.window
+        """Tokens of prompt and reply together. Lowered when a provider reports a smaller one."""
+        self.timeout = traits.timeout
+        """Seconds that a call may go without progress."""
+        self.vision = traits.vision
+        """False if the model is known not to see images."""
+        self.fallback: Model | None = None
+        self._endpoint, self._traits = endpoint, traits
+        self._tariff = Tariff(name, endpoint.settings.base_url, endpoint.preset.prices, traits.price)
+        self._starts_thinking = traits.starts_thinking
+        self._refused: set[str] = set()
+
+    @property
+    def prompt_tokens(self) -> int:
+        """The size of prompt to aim for. A slow model wants far less than its window."""
+        return min(self._traits.prompt_tokens or self.window, self.window * 3 // 4)
+
+    async def ready(self) -> None:
+        """Do the slow part of the first call now. For a local model that is its download and loading."""
+        await self._endpoint.ready()
+
+    async def cost(self, usage: Usage) -> float | None:
+        """US dollars, or None if the price is unknown."""
+        return await self._tariff.cost(usage)
+
+    async def priced(self) -> bool:
+        return await self.cost(Usage()) is not None
 
     async def complete(self, request: Request) -> Completion:
-        """Make one call. Raises ModelError, with a message that names what to change."""
-        import httpx2
-        import openai
+        """Make one call. Raises ModelError, with a message that names what to change and holds no secret."""
+        call = _Call(request)
+        try:
+            return await self._persist(lambda: self._attempt(call))
+        except ModelError as error:
+            if not (fallback := self.fallback) or error.code not in OUTAGES:
+                raise
+            call.request = replace(
+                request, messages=[messages.plain(message) for message in request.messages]
+            )
+            try:
+                done = await fallback._persist(lambda: fallback._attempt(call))
+            except ModelError as second:
+                raise ModelError(f"{error} The fallback failed too: {second}", code=error.code) from None
+        done.message = messages.plain(done.message)
+        return done
 
-        body = {"model": self.name, "messages": request.messages, **request.options}
+    async def embed(self, texts: Sequence[str]) -> Embeddings:
+        """A vector for each text, in order. There is no fallback, as two models' vectors do not compare."""
+        done = Embeddings([], Usage())
+        for batch in embeddings.batches(texts):
+            part = await self._persist(lambda batch=batch: self._embed(batch))  # type: ignore[misc]
+            done.vectors += part.vectors
+            done.usage.add(part.usage)
+        return done
+
+    async def _persist(self, attempt: Callable[[], Awaitable[Result]]) -> Result:
+        retries = 0
+        while True:
+            refused = set(self._refused)
+            try:
+                return await attempt()
+            except Failure as failure:
+                self._refused |= {name for name in SUBSTITUTES if failure.refuses(name)}
+                if any(map(failure.refuses, self._refused - refused)):
+                    continue
+                self.window = min(self.window, failure.window or self.window)
+                if (
+                    not (failure.midway and failure.code in PASSING)
+                    or retries == self._endpoint.settings.retries
+                ):
+                    raise self._endpoint.error(failure, self.name) from None
+            await asyncio.sleep(min(FIRST_BACKOFF * 2**retries, LAST_BACKOFF) * random.uniform(0.75, 1))
+            retries += 1
+
+    def _encode(self, body: Json) -> bytes:
+        for name in self._refused.intersection(body):
+            value = body.pop(name)
+            if substitute := SUBSTITUTES[name]:
+                body[substitute] = value
+        if not body.get("stream"):
+            body.pop("stream_options", None)
+        return messages.dump(body)
+
+    async def _attempt(self, call: _Call) -> Completion:
+        request = call.request
+        if not self.vision and messages.has_images(request.messages):
+            raise Failure("no_vision")
+        sent = messages.sendable(request.messages, self._endpoint.preset.call_fields)
+        body = {**self._traits.options, **request.options, "model": self.name, "messages": sent}
         if request.tools:
             body["tools"] = request.tools
         if request.on_text:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
-        reply = Assembler(request.on_text)
+        reply = Assembler(starts_thinking=self._starts_thinking)
         try:
-            response = await self._client().post(
-                "/chat/completions",
-                cast_to=httpx2.Response,
-                content=orjson.dumps(body),
-                stream=bool(request.on_text),
-            )
-            if not request.on_text:
-                reply.take(response.content)
-            else:
-                try:
-                    async for data in response.aiter_bytes():
-                        reply.feed(data)
-                        if reply.text and not reply.finish and len(data) < CAUGHT_UP_BYTES:
-                            await asyncio.sleep(READ_PAUSE)
-                finally:
-                    await response.aclose()
-        except openai.AuthenticationError as error:
-            raise ModelError(f"{self.provider} refused the API key. Check it.", code="bad_key") from error
-        except (openai.APIError, httpx2.HTTPError) as error:
-            raise ModelError(f"{self.provider} failed: {error}") from error
-        counts = reply.usage or {}
-        cached = (counts.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
-        usage = Usage(counts.get("prompt_tokens", 0), cached, counts.get("completion_tokens", 0), None)
-        return Completion(reply.message(), reply.finish, usage, self.provider, self.name)
+            await self.ready()
+            self._tariff.prefetch()
+            await self._read(self._encode(body), reply, call)
+            message = reply.end()
+            _check(request, reply, message)
+        except Failure:
+            call.withdraw()
+            if reply.written:
+                call.wasted.add(await self._usage(request, reply))
+            raise
+        self._relay(reply, call)
+        usage = await self._usage(request, reply)
+        usage.add(call.wasted)
+        return Completion(message, reply.finish, usage, self.provider, self.name)
+
+    async def _read(self, body: bytes, reply: Assembler, call: _Call) -> None:
+        async with self._endpoint.post("/chat/completions", body, self.timeout) as chunks:
+            size, written, progressed = 0, 0, time.monotonic()
+            async for data in chunks:
+                reply.feed(data)
+                if (size := size + len(data)) > MAX_REPLY_BYTES:
+                    raise Failure("bad_reply", f"it was over {MAX_REPLY_BYTES // 1_000_000} MB", midway=False)
+                if reply.written > written:
+                    written, progressed = reply.written, time.monotonic()
+                    self._relay(reply, call)
+                    if not reply.finish and len(data) < CAUGHT_UP_BYTES:
+                        await asyncio.sleep(READ_PAUSE)
+                elif time.monotonic() - progressed > self.timeout:  # keep-alives, and nothing else
+                    raise Failure("timeout")
+
+    def _relay(self, reply: Assembler, call: _Call) -> None:
+        if reply.answer.restarts:
+            reply.answer.restarts, self._starts_thinking = 0, True
+            call.withdraw()
+        call.tell(reply.answer.parts)
+
+    async def _usage(self, request: Request, reply: Assembler) -> Usage:
+        usage = counting.reported(reply.usage) or counting.estimated(request.estimate(), reply.written)
+        usage.cost = await self.cost(usage)
+        return usage
+
+    async def _embed(self, texts: list[str]) -> Embeddings:
+        body = self._encode({"model": self.name, "input": texts, "encoding_format": "float"})
+        async with self._endpoint.post("/embeddings", body, self.timeout) as chunks:
+            done = embeddings.parse(b"".join([data async for data in chunks]), texts)
+        done.usage.cost = await self.cost(done.usage)
+        return done
+
+
+def _check(request: Request, reply: Assembler, message: Json) -> None:
+    """Raise for a reply that came with status 200 and is a failure all the same."""
+    if reply.finish == "content_filter":
+        raise Failure("refused")
+    if request.tools and "tool_calls" not in message and message["content"].startswith("<tool_call>"):
+        raise Failure("no_tools", "it wrote the call as text")
+    if window := counting.cut_to(reply, request.estimate):
+        raise Failure("context_overflow", f"the server's maximum context length is {window} tokens")

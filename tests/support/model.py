@@ -1,14 +1,16 @@
-"""A strict scripted provider: `/chat/completions` on loopback, streamed or whole."""
+"""A strict scripted provider: `/chat/completions` on loopback, streamed or whole, and `/embeddings`."""
 
 import asyncio
 import itertools
 import json
 import re
+import zlib
 from dataclasses import dataclass, field
 
 from aiohttp import web
 
 USAGE = {"prompt_tokens": 100, "completion_tokens": 20, "prompt_tokens_details": {"cached_tokens": 40}}
+HANG_UP = object()
 
 
 @dataclass
@@ -25,6 +27,11 @@ class Step:
     """The reply is held back until this is set."""
     times: float = 1
     """How often it is used; `math.inf` for any number of times."""
+    finish: str | None = None
+    headers: dict = field(default_factory=lambda: {"retry-after-ms": "1"})
+    """Sent with a failure."""
+    pieces: list | None = None
+    """The reply itself: bytes to write, seconds to wait, or HANG_UP."""
 
     def matches(self, body):
         if callable(self.when):
@@ -47,6 +54,18 @@ def calls(*pairs, **options):
 
 def fail(status, message="scripted failure", **options):
     return Step(message, status=status, **options)
+
+
+def raw(*pieces, **options):
+    """A reply given piece by piece. A dict is one event of a stream."""
+    return Step(pieces=[_event(piece) if isinstance(piece, dict) else piece for piece in pieces], **options)
+
+
+def bag_of_words(text, size=64):
+    vector = [0.0] * size
+    for word in re.findall(r"\w+", text.lower()):
+        vector[zlib.crc32(word.encode()) % size] += 1
+    return vector
 
 
 def text_of(body):
@@ -76,6 +95,9 @@ class ScriptedModel:
     def __init__(self):
         self.steps = []
         self.requests = []
+        self.headers = []
+        self.embedded = []
+        self.embed = bag_of_words
         self.problems = []
         self.key = "test-key"
         self._ids = itertools.count()
@@ -90,6 +112,7 @@ class ScriptedModel:
     async def __aenter__(self):
         app = web.Application(client_max_size=64 << 20)
         app.router.add_post("/v1/chat/completions", self._complete)
+        app.router.add_post("/v1/embeddings", self._embeddings)
         self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
@@ -99,11 +122,23 @@ class ScriptedModel:
     async def __aexit__(self, *_):
         await self._runner.cleanup()
 
-    async def _complete(self, request):
-        if request.headers.get("Authorization") != f"Bearer {self.key}":
-            return web.json_response({"error": {"message": "Incorrect API key"}}, status=401)
+    async def _body(self, request):
+        self.headers.append(request.headers)
+        if (given := request.headers.get("Authorization")) != f"Bearer {self.key}":
+            error = {"error": {"message": f"Incorrect API key provided: {given}"}}
+            raise web.HTTPUnauthorized(text=json.dumps(error), content_type="application/json")
         assert request.content_type == "application/json"
-        self.requests.append(body := await request.json())
+        return await request.json()
+
+    async def _embeddings(self, request):
+        self.embedded.append(body := await self._body(request))
+        if not all(body["input"]):
+            return web.json_response({"error": {"message": "input cannot be an empty string"}}, status=400)
+        data = [{"index": index, "embedding": self.embed(text)} for index, text in enumerate(body["input"])]
+        return web.json_response({"data": data[::-1], "usage": {"prompt_tokens": 10 * len(data)}})
+
+    async def _complete(self, request):
+        self.requests.append(body := await self._body(request))
         step = next((step for step in self.steps if step.times and step.matches(body)), None)
         if problem := check_messages(body["messages"]) or (
             step is None and f"no step for: {text_of(body)[-300:]}"
@@ -114,13 +149,13 @@ class ScriptedModel:
         await asyncio.sleep(step.delay)
         if step.gate:
             await step.gate.wait()
+        if step.pieces is not None:
+            return await _write_pieces(request, step)
         text = step.text(body) if callable(step.text) else step.text
         if step.status != 200:
-            return web.json_response(
-                {"error": {"message": text}}, status=step.status, headers={"retry-after-ms": "1"}
-            )
+            return web.json_response({"error": {"message": text}}, status=step.status, headers=step.headers)
         made = [self._call(*pair) for pair in step.calls]
-        finish = "tool_calls" if made else "stop"
+        finish = step.finish or ("tool_calls" if made else "stop")
         if not body.get("stream"):
             message = {"role": "assistant", "content": text or None} | ({"tool_calls": made} if made else {})
             return web.json_response(
@@ -144,6 +179,19 @@ class ScriptedModel:
             "type": "function",
             "function": {"name": name, "arguments": arguments},
         }
+
+
+async def _write_pieces(request, step):
+    response = web.StreamResponse(status=step.status, headers=step.headers)
+    await response.prepare(request)
+    for piece in step.pieces:
+        if piece is HANG_UP:
+            request.transport.close()
+        elif isinstance(piece, bytes):
+            await response.write(piece)
+        else:
+            await asyncio.sleep(piece)
+    return response
 
 
 def _event(data):
