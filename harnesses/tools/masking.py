@@ -1,0 +1,54 @@
+"""Keep the operator's credentials out of whatever another program sends back."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+from urllib.parse import quote, unquote
+
+SHORTEST = 6
+_SECRET_NAME = re.compile(
+    r"key|token|secret|passw|auth(?!or_)|credential|cookie|(?:\b|_)(?:pat|pass)\b", re.I
+)
+_TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=][\w+=/.-]{19,}")
+_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
+_ASSIGNED = re.compile(r"([\w-]+)=([^&\s]+)")
+
+
+def secrets_in(settings: Mapping[str, str]) -> Iterator[str]:
+    """The values, or parts of them, that a name or a shape marks as secret. `LANG` and `PATH` are not."""
+    for name, value in settings.items():
+        if (_SECRET_NAME.search(name) and not value.startswith("/")) or _TOKEN.fullmatch(value):
+            yield value
+            yield value.rpartition(" ")[2]  # after `Bearer`
+        for password in _PASSWORD.findall(value):
+            yield from (password, unquote(password))
+        yield from secrets_in(dict(_ASSIGNED.findall(value)))
+
+
+class Mask:
+    """Writes stars over each secret, as it stands and as JSON or a URL would spell it. Lengths stay."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        kept = [secret for secret in secrets if len(secret) >= SHORTEST]
+        spellings = {
+            form for secret in kept for form in (secret, json.dumps(secret)[1:-1], quote(secret, ""))
+        }
+        self._secrets = sorted(spellings, key=len, reverse=True)
+
+    def text(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "*" * len(secret))
+        return text
+
+    def data(self, data: bytes) -> bytes:
+        for secret in map(str.encode, self._secrets):
+            data = data.replace(secret, b"*" * len(secret))
+        return data
+
+    def json(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self.text(key): self.json(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.json(item) for item in value]
+        return self.text(value) if isinstance(value, str) else value

@@ -1,0 +1,56 @@
+"""An `mcp` resource's settings."""
+
+from itertools import pairwise
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from harnesses.tools.masking import Mask, secrets_in
+from harnesses.yaml_files import Strict
+
+
+def _as_typed(value: object) -> object:
+    return str(value).lower() if isinstance(value, int | float) else value
+
+
+Word = Annotated[str, BeforeValidator(_as_typed)]
+"""Text that YAML may have read as a number or as true or false."""
+
+
+class Options(Strict):
+    command: list[Word] = []
+    """A program and its arguments, for a server over stdio."""
+    env: dict[str, Word] = {}
+    """That program's whole environment."""
+    url: str = Field("", pattern=r"^https?://\S+$")
+    headers: dict[str, Word] = {}
+    tools: list[str] | None = None
+    """The only tools to offer. Left out, all are offered."""
+    read_only: list[str] = []
+    """Tools that need no approval."""
+    seconds: float = Field(60, gt=0)
+    """For one call."""
+    connect_seconds: float = Field(20, gt=0)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("give either `command` or `url`")
+        if (self.env and self.url) or (self.headers and self.command):
+            raise ValueError("`env` goes with `command`, and `headers` with `url`")
+        if self.tools is not None and (
+            missing := [name for name in self.read_only if name not in self.tools]
+        ):
+            raise ValueError(f"{missing[0]} is in `read_only`, so add it to `tools` too")
+        return self
+
+    def mask(self) -> Mask:
+        arguments = {
+            f"{n} {before if before.startswith('-') and '=' not in before else ''}": word
+            for n, (before, word) in enumerate(pairwise(self.command))
+        }
+        return Mask(secrets_in({"url": self.url, **arguments, **self.env, **self.headers}))
+
+
+class Entry(Strict):
+    mcp: Options
