@@ -14,7 +14,7 @@ from harnesses.tools.documents.passages import Passage
 from harnesses.tools.documents.reading import Reading
 from harnesses.tools.documents.terms import RUN, question_terms
 
-VERSION = 1
+VERSION = 2
 """Raise it when reading, passages or terms change: every cache is then built anew."""
 RUN_WEIGHT = 0.25
 """A word has about four runs, so its runs together count as much as its stem."""
@@ -90,10 +90,14 @@ class Writer:
 
     def add(self, name: str, stamp: str, reading: Reading) -> None:
         entry = orjson.dumps([name, stamp, len(reading.passages), reading.problem]).decode()
-        self._add({"name": name, "entry": entry})
+        # The entry rides on the first passage: a record of its own would skew the average length.
+        first = {"entry": entry}
+        if not reading.passages:
+            self._add({"name": name} | first)
         for passage, (language, stems, runs) in zip(reading.passages, reading.terms, strict=True):
-            keys = {"name": name, "id": f"{name}#{passage.number}", "digest": digest(passage)}
+            keys = {"name": name, "id": f"{name}#{passage.number}", "digest": digest(passage)} | first
             self._add(keys | {"language": language, "stems": stems, "runs": runs}, passage)
+            first = {}
 
     def _add(self, fields: dict[str, str], passage: Passage | None = None) -> None:
         document = tantivy.Document()
@@ -119,7 +123,7 @@ class View:
         entries = (Entry(*orjson.loads(entry)) for entry in self.values("entry"))
         self.entries = {entry.name: entry for entry in entries}
         self.problems = sorted(entry for entry in self.entries.values() if entry.problem)
-        self.size = searcher.num_docs - len(self.entries)
+        self.size = sum(entry.passages for entry in self.entries.values())
         self._languages = self.values("language")
 
     def values(self, field: str) -> list[str]:

@@ -7,8 +7,9 @@ written without spaces are cut into overlapping pieces in place of words.
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from functools import cache
+from collections import Counter
+from collections.abc import Collection, Iterable
+from functools import cache, lru_cache
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
@@ -43,6 +44,14 @@ _COMMON = {
     "arabic": "في من على إلى عن أن ما ماذا هو هي التي الذي كان كم متى أين كيف هل مع هذا هذه",
     "tamil": "",
 }
+# A question's own words are rare in documents, so they would count for much and find the wrong passage.
+_ASKING = re.compile(
+    "为什么|為什麼|什么|什麼|哪[个個些里裡一]?|谁|誰|多少|如何|怎[么麼样樣]|吗|嗎|[でま]すか|どこ|なぜ|いくら"
+    "|อะไร|ที่ไหน|เมื่อไหร่|ใคร|อย่างไร|เท่าไหร่"
+    r"|(?<![^\s¿])(?:cuál(?:es)?|cuándo|cuánt[oa]s?|dónde|cómo|quién(?:es)?|quel(?:le)?s?|combien|pourquoi|quand"
+    "|wer|wann|warum|welche[mnrs]?|quant[oaie]s?|сколько|как(?:ой|ая|ое|ие)|почему|क्या|कौन|कब|कहाँ|कैसे|कितन[ाेी]|किस"
+    r"|gì|nào|bao nhiêu|무엇\w*|어디\w*|언제\w*|누구\w*|어떻게)(?![^\s?])"
+)
 _LATIN = (
     *("english", "german", "french", "spanish", "portuguese", "italian", "dutch", "swedish", "danish"),
     *("norwegian", "finnish", "hungarian", "romanian", "turkish"),
@@ -85,8 +94,14 @@ def language_of(text: str) -> str:
         for language, letters in _BY_SCRIPT.items():
             if len(letters.findall(text)) > len(text) / 4:
                 return language
-    sample = " ".join(_words(text)[:80])
-    return min(_LATIN, key=lambda language: len(_sieve(language).analyze(sample)))
+    votes = Counter(language for word in set(_words(text)[:200]) for language in _common_in(word))
+    best = max(_LATIN, key=votes.__getitem__)
+    return best if votes[best] > 1 else _LATIN[0]
+
+
+@lru_cache(50_000)
+def _common_in(word: str) -> tuple[str, ...]:
+    return tuple(language for language in _LATIN if len(word) < 7 and not _sieve(language).analyze(word))
 
 
 def _pieces(run: str, sizes: Iterable[int]) -> list[str]:
@@ -108,9 +123,12 @@ def index_terms(text: str, language: str) -> tuple[str, str]:
     return " ".join(_stems(folded, words, [language])), f" {' '.join(words)} "
 
 
-def question_terms(question: str, languages: Iterable[str]) -> tuple[list[str], list[str]]:
+def question_terms(question: str, languages: Collection[str]) -> tuple[list[str], list[str]]:
     """The stems and runs to look for. A question is too short to tell its language, so try each one held."""
-    words = _words(folded := _fold(question[:MAX_QUESTION]))
+    folded = _fold(question[:MAX_QUESTION])
+    if any(map(str.isalnum, asked := _ASKING.sub(" ", folded))):
+        folded = asked
+    words = _words(folded)
     spaced = " ".join(words)
     telling = min((_sieve(language).analyze(spaced) for language in languages), key=len, default=words)
     telling = telling or words
