@@ -17,7 +17,7 @@ from harnesses.models.prices import Tariff
 from harnesses.models.providers import SUBSTITUTES
 from harnesses.models.stream import Assembler, Completion
 
-# Once text flows, reading less often lets chunks share one pass through the HTTP stack.
+# Once text flows, reading less often lets chunks share one pass through the parser and the watcher.
 READ_PAUSE = 0.03
 CAUGHT_UP_BYTES = 4096
 MAX_REPLY_BYTES = 64_000_000
@@ -136,10 +136,10 @@ class Model:
                 if any(map(failure.refuses, self._refused - refused)):
                     continue
                 self.window = min(self.window, failure.window or self.window)
-                if (
-                    not (failure.midway and failure.code in PASSING)
-                    or retries == self._endpoint.settings.retries
-                ):
+                most = self._endpoint.settings.retries
+                if failure.code == "timeout":  # each costs the whole wait, and may be billed
+                    most = min(most, 1)
+                if failure.retried or failure.code not in PASSING or retries >= most:
                     raise self._endpoint.error(failure, self.name) from None
             await asyncio.sleep(min(FIRST_BACKOFF * 2**retries, LAST_BACKOFF) * random.uniform(0.75, 1))
             retries += 1
@@ -176,17 +176,19 @@ class Model:
                 call.wasted.add(await self._usage(request, reply))
             raise
         self._relay(reply, call)
+        if not reply.answer.closed_a_tag:  # one stray tag must not hold back every later reply
+            self._starts_thinking = self._traits.starts_thinking
         usage = await self._usage(request, reply)
         usage.add(call.wasted)
         return Completion(message, reply.finish, usage, self.provider, self.name)
 
     async def _read(self, body: bytes, reply: Assembler, call: _Call) -> None:
-        async with self._endpoint.post("/chat/completions", body, self.timeout) as chunks:
+        async with self._endpoint.post("/chat/completions", body, self.timeout) as incoming:
             size, written, progressed = 0, 0, time.monotonic()
-            async for data in chunks:
+            while data := await incoming.receive():
                 reply.feed(data)
                 if (size := size + len(data)) > MAX_REPLY_BYTES:
-                    raise Failure("bad_reply", f"it was over {MAX_REPLY_BYTES // 1_000_000} MB", midway=False)
+                    raise Failure("bad_reply", f"it was over {MAX_REPLY_BYTES // 1_000_000} MB")
                 if reply.written > written:
                     written, progressed = reply.written, time.monotonic()
                     self._relay(reply, call)
@@ -208,8 +210,11 @@ class Model:
 
     async def _embed(self, texts: list[str]) -> Embeddings:
         body = self._encode({"model": self.name, "input": texts, "encoding_format": "float"})
-        async with self._endpoint.post("/embeddings", body, self.timeout) as chunks:
-            done = embeddings.parse(b"".join([data async for data in chunks]), texts)
+        async with self._endpoint.post("/embeddings", body, self.timeout) as incoming:
+            data = bytearray()
+            while more := await incoming.receive():
+                data += more
+        done = embeddings.parse(data, texts)
         done.usage.cost = await self.cost(done.usage)
         return done
 

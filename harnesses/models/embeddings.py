@@ -33,7 +33,7 @@ def batches(texts: Sequence[str]) -> Iterator[list[str]]:
         yield batch
 
 
-def parse(data: bytes, texts: list[str]) -> Embeddings:
+def parse(data: bytearray, texts: list[str]) -> Embeddings:
     try:
         reply = orjson.loads(data)
         items = sorted(reply["data"], key=lambda item: item.get("index") or 0)

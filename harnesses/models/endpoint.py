@@ -1,8 +1,4 @@
-"""The connection to one provider.
-
-The openai client does authentication, retries with backoff and `Retry-After`, and HTTP errors. Its typed chunks and
-default transport cost four times all the rest of a turn, so bodies go in and come out as bytes, over aiohttp.
-"""
+"""The connection to one provider."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -16,9 +12,8 @@ from harnesses.models.local.process import LocalServer
 from harnesses.models.providers import OPENAI, Preset, Provider
 
 if TYPE_CHECKING:
-    from openai import AsyncOpenAI
+    from harnesses.models.transport import Body, Client
 
-CONNECT_SECONDS = 10
 SHORTEST_SECRET = 4
 
 
@@ -31,11 +26,11 @@ class Endpoint:
         self._key = server.key if server else settings.api_key
         self._slots = asyncio.Semaphore(settings.concurrency)
         self._connecting = asyncio.Lock()
-        self._client: AsyncOpenAI | None = None
+        self._client: Client | None = None
         self._url = ""
 
-    async def ready(self) -> "AsyncOpenAI":
-        """The client. The first call imports openai, off the event loop, and starts a local server."""
+    async def ready(self) -> "Client":
+        """The client. The first call imports openai off the event loop, and starts a local server."""
         url = await self._server.url() if self._server else self.settings.base_url or ""
         if not self._client or url != self._url:
             async with self._connecting:
@@ -45,48 +40,27 @@ class Endpoint:
                     self._client, self._url = await asyncio.to_thread(self._connect, url), url
         return self._client
 
-    def _connect(self, url: str) -> "AsyncOpenAI":
-        from openai import AsyncOpenAI, DefaultAioHttpClient
+    def _connect(self, url: str) -> "Client":
+        from harnesses.models.transport import Client
 
-        address, _, query = url.partition("?")
-        client = AsyncOpenAI(
-            base_url=address.rstrip("/").removesuffix("/chat/completions"),
-            default_query=dict(parse_qsl(query)),
-            api_key=self._key or "none",
-            default_headers=self.settings.headers,
-            max_retries=self.settings.retries,
-            http_client=DefaultAioHttpClient(trust_env=not self._server),
-        )
-        if self.name != OPENAI:  # the client has read these from the environment
-            client.organization = client.project = None
-        return client
+        settings = self.settings.model_copy(update={"base_url": url, "api_key": self._key})
+        return Client(settings, ambient=self.name == OPENAI, direct=bool(self._server))
 
     @asynccontextmanager
-    async def post(self, path: str, body: bytes, timeout: float) -> AsyncIterator[AsyncIterator[bytes]]:
-        """The bytes of the reply, while holding one of the provider's slots. Raises Failure."""
-        import httpx2
-        import openai
-
+    async def post(self, path: str, body: bytes, timeout: float) -> AsyncIterator["Body"]:
+        """The body of the reply, while holding one of the provider's slots. Raises Failure."""
         async with self._slots:
             client = await self.ready()
-            limits = httpx2.Timeout(timeout, connect=CONNECT_SECONDS)
             try:
-                response = await client.post(
-                    path, cast_to=httpx2.Response, content=body, stream=True, options={"timeout": limits}
-                )
-            except openai.APIStatusError as error:
-                raise Failure.of(error.status_code, error.body) from None
-            except openai.APIConnectionError as error:
-                silent = isinstance(error.__cause__, httpx2.ReadTimeout)
-                raise Failure("timeout" if silent else "unreachable", midway=False) from None
+                reply = await client.open(path, body, timeout)
+            except Failure as failure:
+                if self._server and failure.code == "unreachable":  # the next attempt starts it again
+                    raise Failure("unavailable", "its process ended") from None
+                raise
             try:
-                yield response.aiter_bytes()
-            except httpx2.ReadTimeout:
-                raise Failure("timeout") from None
-            except httpx2.HTTPError:
-                raise Failure("bad_reply", "it broke off before its end") from None
+                yield reply
             finally:
-                await response.aclose()
+                await reply.aclose()
 
     def error(self, failure: Failure, model: str) -> ModelError:
         """The failure in words that are fit for a thread."""

@@ -54,11 +54,11 @@ _SECRET_LIKE = r"\w{2,9}://\S+|\b(?:sk|xai|gsk)[-_][\w*.-]{6,}|\bAIza[\w-]+|(?i:
 class Failure(Exception):
     """One attempt failed. `detail` may hold a provider's words, so only `line` is fit to show."""
 
-    def __init__(self, code: str, detail: str = "", *, field: str = "", midway: bool = True) -> None:
+    def __init__(self, code: str, detail: str = "", *, field: str = "", retried: bool = False) -> None:
         super().__init__(code)
         self.code, self.detail, self.field = code, detail, field
-        self.midway = midway
-        """The provider had accepted the call, so the openai client has not retried it."""
+        self.retried = retried
+        """The openai client has already tried again, as far as that can help."""
 
     @classmethod
     def of(cls, status: int | None, error: Any) -> "Failure":
@@ -68,14 +68,14 @@ class Failure(Exception):
         if isinstance(error, dict):
             error = error.get("error") or error
         fields = error if isinstance(error, dict) else {"message": error}
-        words, midway = str(error)[:4000].lower(), status is None
+        words, retried = str(error)[:4000].lower(), status is not None
         status = status or (fields["code"] if isinstance(fields.get("code"), int) else 500)
         code = next((code for code, pattern in _BY_WORDS.items() if re.search(pattern, words)), None)
         code = code or _BY_STATUS.get(status) or ("unavailable" if status >= 500 else "bad_request")
         detail = str(fields.get("message") or fields.get("detail") or "").strip()
         if not detail or detail.startswith("<"):
             detail = f"HTTP {status}"
-        return cls(code, detail, field=str(fields.get("param") or ""), midway=midway)
+        return cls(code, detail, field=str(fields.get("param") or ""), retried=retried)
 
     @property
     def window(self) -> int | None:

@@ -18,6 +18,7 @@ class Answer:
     def __init__(self, *, starts_thinking: bool = False) -> None:
         self.parts: list[str] = []
         self.restarts = 0
+        self.closed_a_tag = False
         self._held = ""
         """What may be the start of a tag."""
         self._private: list[str] | None = [] if starts_thinking else None
@@ -52,6 +53,7 @@ class Answer:
             self._in_code ^= text.count("`") % 2 == 1
 
     def _meet(self, tag: str, *, closing: bool) -> None:
+        self.closed_a_tag |= closing
         if self._private is not None:
             if closing:
                 self._private = None
