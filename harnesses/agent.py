@@ -1,91 +1,110 @@
 """A specialist's loop: ask the model, run the tools that it calls, and repeat until it answers."""
 
-from collections import defaultdict
+from collections import Counter
 
 from harnesses import events, prompts
-from harnesses.errors import HarnessError, LimitReached, ModelError
-from harnesses.events import Briefing, Correction, Json, Output
+from harnesses.dialogue import Dialogue, cut_short, text_of
+from harnesses.errors import ConfigError, HarnessError
 from harnesses.gates import call_tool
-from harnesses.models import Model, Request
+from harnesses.kit import Kit, equip
+from harnesses.models import Model
 from harnesses.run import Run, calls_of
 from harnesses.team import Specialist
 from harnesses.together import together
-from harnesses.tools.base import Context, Resource, Tool
+from harnesses.worker import Job, Worker
+
+SAME_FAILURES = 3
+PASTED = 500
+"""A question longer than this holds material that Prime should not have to copy into each task."""
 
 
 class Agent:
-    """One specialist at work on one task. With `lone`, its answer is the thread's."""
+    """One specialist or subagent at work on one task. With `lone`, its answer is the thread's."""
 
-    def __init__(self, run: Run, path: str, specialist: Specialist, *, lone: bool) -> None:
+    def __init__(self, run: Run, path: str, specialist: Specialist, *, lone: bool = False) -> None:
         self._run, self._path, self._specialist, self._lone = run, path, specialist, lone
-        self._corrections = 0
 
     async def work(self, task: str) -> events.Specialist:
         """The agent's ending. A failure is an ending too; only Waiting and cancellation are raised."""
-        run = self._run
-        if isinstance(ended := run.recall("specialist", self._path, "end"), events.Specialist):
+        run, path = self._run, self._path
+        if isinstance(ended := run.recall("specialist", path, "end"), events.Specialist):
             return ended
+        start = events.Specialist(path, "running", task, resources=run.held_by(path, self._specialist))
         try:
-            model = run.models.get(self._specialist.model or run.team.prime.model)
-            run.record(events.Specialist(self._path, "running", task, model.name))
-            ended = events.Specialist(self._path, "done", answer=await self._loop(model, task))
+            model, worker = run.models.get(self._specialist.model or run.team.prime.model), self._worker()
+            start.model = worker.label(model) if worker else model.name
+            run.record(start)
+            kit = await equip(run, self._specialist, task, run.context(path, model), self._delegate)
+            if worker:
+                job = Job(
+                    run, self._specialist, model, task, kit.briefing, kit.tools, kit.context, self._lone
+                )
+                answer, problem = await worker.work(job), ""
+            else:
+                answer, problem = await self._loop(self._open(model, kit, task), kit)
+            ended = events.Specialist(
+                path, "done", answer=answer, error=problem, code="cut_short" if problem else ""
+            )
         except HarnessError as error:
-            ended = events.Specialist(self._path, "failed", error=str(error), code=error.code)
+            run.record(start)
+            ended = events.Specialist(path, "failed", error=str(error), code=error.code)
         run.record(ended)
         return ended
 
-    async def _loop(self, model: Model, task: str) -> str:
-        run, context = self._run, self._run.context(self._path, model)
-        tools, briefing = await self._equip(task, context)
-        specs = [tool.spec for tool in tools.values()]
-        messages = [
-            prompts.specialist_system(self._specialist, run.team.prime.instructions if self._lone else ""),
-            *prompts.history(run.history),
-            {"role": "user", "content": prompts.join(*briefing, task)},
-        ]
-        for step in range(run.limits.steps):
-            messages += await self._read_corrections(step)
-            reply = await run.ask(model, self._path, step, Request(messages, specs), aloud=self._lone)
+    async def _loop(self, dialogue: Dialogue, kit: Kit) -> tuple[str, str]:
+        """The answer, and why it may be incomplete. The last step is kept for answering with what it has."""
+        run, failures = self._run, Counter[tuple[str, str]]()
+        problem = f"It reached its limit of {run.limits.steps} steps."
+        for step in range(max(run.limits.steps - 1, 1)):
+            await dialogue.hear_corrections(fresh=step > 0)
+            reply = await dialogue.ask(kit.specs(), aloud=self._lone)
             if not (calls := calls_of(reply.message)):
-                if not (answer := str(reply.message["content"]).strip()):
-                    raise ModelError("The model gave an empty answer.", code="empty_answer")
-                return answer
-            ended = await together(
-                [call_tool(run, tools, call, step, i, context) for i, call in enumerate(calls)]
+                return text_of(reply), cut_short(reply)
+            ends = await together(
+                [call_tool(run, kit.tools, call, step, i, kit.context) for i, call in enumerate(calls)]
             )
-            messages.append(reply.message)
-            for call, end in zip(calls, ended, strict=True):
-                messages.append(prompts.tool_result(call, end.output.text if end.output else ""))
-        raise LimitReached(f"It had no answer after {run.limits.steps} steps.")
+            for call, end in zip(calls, ends, strict=True):
+                assert end.output
+                if end.status != "done":
+                    failures[end.name, repr(end.arguments)] += 1
+                elif kit.tools[end.name].direct and len(calls) == 1:
+                    return end.output.text, ""
+                dialogue.add_result(call, end.output.text, "tool results")
+            if stuck := [name for (name, _), times in failures.items() if times >= SAME_FAILURES]:
+                problem = f"The same {stuck[0]} call failed {SAME_FAILURES} times."
+                break
+        await dialogue.hear_corrections(fresh=True)
+        dialogue.tell(prompts.WRAP_UP)
+        reply = await dialogue.ask(kit.specs(), aloud=self._lone, may_call=False)
+        if not reply.message.get("content"):
+            raise HarnessError(problem, code="limit_reached")
+        return text_of(reply), problem
 
-    async def _equip(self, task: str, context: Context) -> tuple[dict[str, Tool], list[str]]:
-        """The agent's tools, and what its resources say up front."""
-        run = self._run
-        held: dict[type[Resource], dict[str, Resource]] = defaultdict(dict)
-        names = [name for name in self._specialist.tools if name not in run.turn.closed]
-        for name in names:
-            held[type(run.resources[name])][name] = run.resources[name]
-        run.used.update(held)
-        tools = {tool.name: tool for kind, some in held.items() for tool in await kind.tools(some, context)}
-        if not isinstance(briefing := run.recall("briefing", self._path), Briefing):
-            outputs = [out for kind, some in held.items() if (out := await kind.brief(some, task, context))]
-            outputs += [Output(run.turn.hints[name]) for name in names if name in run.turn.hints]
-            for name in run.turn.closed.intersection(self._specialist.tools):
-                closed = f"{name} is not open to this person in this channel."
-                outputs.append(Output(closed, notes=[closed]))
-            briefing = Briefing(self._path, outputs)
-            if outputs:
-                run.record(briefing)
-        return tools, [output.text for output in briefing.outputs]
+    def _open(self, model: Model, kit: Kit, task: str) -> Dialogue:
+        run, top = self._run, "/" not in self._path
+        system = prompts.join(
+            prompts.SPECIALIST if kit.grounded else prompts.UNEQUIPPED,
+            self._specialist.instructions,
+            *kit.guidance,
+            run.team.prime.instructions if self._lone else "",
+            prompts.answer_as(run.schema) if self._lone else "",
+        )
+        dialogue = Dialogue(run, self._path, model, system, history=top)
+        question, own_words = run.turn.question, ""
+        if top and len(question) > PASTED and task not in question[: len(task) + 80] and question not in task:
+            own_words = f"The person wrote:\n{question}"
+        dialogue.tell(task, prompts.join(*kit.briefing, own_words), "briefing")
+        return dialogue
 
-    async def _read_corrections(self, step: int) -> list[Json]:
-        run = self._run
-        entry = run.recall("correction", self._path, step)
-        if not entry and not run.recall("reply", self._path, step):
-            texts = await run.turn.supervisor.corrections()
-            if len(texts) > self._corrections:
-                run.record(entry := Correction(self._path, step, list(texts)))
-        if not isinstance(entry, Correction):
-            return []
-        new, self._corrections = entry.texts[self._corrections :], len(entry.texts)
-        return [{"role": "user", "content": f"The person adds: {text}"} for text in new]
+    def _worker(self) -> Worker | None:
+        if not (name := self._specialist.agent):
+            return None
+        if name in self._run.turn.closed:
+            raise HarnessError(f"{name} is not open to this person in this channel.", code="closed")
+        if not isinstance(worker := self._run.resources[name], Worker):
+            raise ConfigError(f"{name} is not a coding agent. Name it under `tools`, not `agent`.")
+        return worker
+
+    async def _delegate(self, path: str, subagent: Specialist, task: str) -> events.Specialist:
+        subagent = subagent.model_copy(update={"model": subagent.model or self._specialist.model})
+        return await Agent(self._run, path, subagent).work(task)

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from harnesses.errors import ToolError
-from harnesses.events import Entry, File, Final, Started
+from harnesses.events import Correction, Entry, File, Final, Started
 from harnesses.ids import new_id
 from harnesses.rows import Result, Row, chunk_span, slice_rows
 
 Scope = Literal["thread", "channel", "person", "team"]
 Audience = Literal["thread", "channel", "everyone"]
 Role = Literal["upload", "artifact", "working"]
+NESTED = "+"
+"""Marks the id of a run that a tool call of another run started."""
 
 
 @dataclass(slots=True)
@@ -106,8 +108,9 @@ class MemoryConversation:
     def append(self, run: str, entry: Entry) -> None:
         log = self._logs[run]
         log.append(entry)
-        if isinstance(entry, Final) and entry.text and isinstance(log[0], Started):
-            self.exchanges.append(Exchange(log[0].question, entry.text))
+        if isinstance(entry, Final) and entry.text and isinstance(log[0], Started) and NESTED not in run:
+            added = max((e.texts for e in log if isinstance(e, Correction)), key=len, default=[])
+            self.exchanges.append(Exchange("\n".join([log[0].question, *added]), entry.text))
 
     async def commit(self) -> None:
         """Memory has nothing to flush."""

@@ -1,6 +1,11 @@
 """Failures that carry a message fit to show a person."""
 
+from typing import TYPE_CHECKING
+
 from pydantic import ValidationError
+
+if TYPE_CHECKING:
+    from harnesses.events import Usage
 
 
 class HarnessError(Exception):
@@ -8,8 +13,10 @@ class HarnessError(Exception):
 
     code = "error"
 
-    def __init__(self, message: str, *, code: str | None = None) -> None:
+    def __init__(self, message: str, *, code: str | None = None, usage: "Usage | None" = None) -> None:
         super().__init__(message)
+        self.usage = usage
+        """What a tool had spent on models when it failed."""
         if code:
             self.code = code
 

@@ -69,6 +69,15 @@ class File:
 
 
 @dataclass(slots=True)
+class Write:
+    """A named text that a tool wrote to an area, such as a memory folder. Empty text deletes it."""
+
+    area: str
+    name: str
+    text: str
+
+
+@dataclass(slots=True)
 class Output:
     """What a tool or a briefing gave. The model reads `text`; the rest goes straight to the reader."""
 
@@ -82,6 +91,7 @@ class Output:
     """Ids of files from the run's earlier outputs that are no longer to be sent."""
     usage: Usage | None = None
     """What the tool itself spent on models, as another team does."""
+    writes: list[Write] = field(default_factory=list)
 
 
 @dataclass(slots=True)

@@ -8,9 +8,10 @@ from time import time
 import orjson
 
 from harnesses import events
-from harnesses.errors import ToolError
+from harnesses.errors import HarnessError, ToolError
 from harnesses.events import Json, Output, ToolStatus
 from harnesses.run import Run, Waiting
+from harnesses.tools import long_outputs
 from harnesses.tools.base import Context, Tool
 
 log = logging.getLogger(__name__)
@@ -42,10 +43,15 @@ async def call_tool(
     try:
         entry.arguments = read_arguments(call)
         status, output = await _through_gates(run, tools, entry, context)
-    except ToolError as error:
-        status, output = "failed", Output(str(error))
+    except HarnessError as error:
+        status, output = "failed", Output(_shortened(str(error), context.room), usage=error.usage)
     run.record(ended := replace(entry, status=status, output=output, at=time()))
     return ended
+
+
+def _shortened(error: str, room: int) -> str:
+    """A long error, such as a traceback, tells most at its ends."""
+    return error if len(error) <= room else f"{error[: room // 2]}\n[cut]\n{error[-room // 2 :]}"
 
 
 async def _through_gates(
@@ -66,10 +72,16 @@ async def _through_gates(
             return "denied", Output(f"This call was denied and did not run. {decision.reason}".strip())
     run.record(entry)
     await run.turn.conversation.commit()
+    context = replace(context, call=(entry.step, entry.index))
     try:
-        return "done", await tool.run(arguments, context)
-    except (ToolError, Waiting):
+        output = await tool.run(arguments, context)
+    except (HarnessError, Waiting):
         raise
     except Exception as error:
         log.exception("tool %s failed in run %s", entry.name, run.turn.id)
         raise ToolError(f"{entry.name} failed unexpectedly ({type(error).__name__}).") from error
+    if tool.direct:
+        return "done", output
+    return "done", await long_outputs.preview(
+        output, context.most if tool.whole else context.room * 5 // 4, context
+    )

@@ -2,8 +2,10 @@
 
 import base64
 import io
+from collections.abc import Sequence
 
 from harnesses.errors import HarnessError
+from harnesses.events import Json
 
 MAX_IMAGES = 4
 MAX_BYTES = 5 * 1024 * 1024
@@ -21,6 +23,20 @@ def image_type(data: bytes) -> str | None:
     return next((type for start, type in starts.items() if data.startswith(start)), None)
 
 
+def to_parts(images: Sequence[tuple[str, bytes]]) -> tuple[list[Json], list[str]]:
+    """Content parts for the images that can be read, and a note on each of the others. Blocks."""
+    parts: list[Json] = []
+    problems = [
+        f"{name} was not read: a message may have 4 images at most." for name, _ in images[MAX_IMAGES:]
+    ]
+    for name, data in images[:MAX_IMAGES]:
+        try:
+            parts.append({"type": "image_url", "image_url": {"url": to_data_url(name, data)}})
+        except HarnessError as error:
+            problems.append(str(error))
+    return parts, problems
+
+
 def to_data_url(name: str, data: bytes) -> str:
     """Blocks while it decodes, so call it in a thread. Raises HarnessError, naming the image."""
     from PIL import Image, ImageOps
@@ -32,8 +48,12 @@ def to_data_url(name: str, data: bytes) -> str:
             if opened.width * opened.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             kind = "JPEG" if opened.format in ("JPEG", "MPO") else "PNG"
-            opened.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
-            image = ImageOps.exif_transpose(opened).convert("RGB" if kind == "JPEG" else "RGBA")
+            opened.draft("RGB", (LONGEST_SIDE, LONGEST_SIDE))
+            image = ImageOps.exif_transpose(opened)
+            if image.mode == "I;16":  # converting would clip all but the darkest greys to white
+                image = image.point(lambda level: level / 257)
+            image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+            image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     except Image.DecompressionBombError as error:
         raise HarnessError(f"{name} was not read: it has over 50 million pixels.") from error
     except (OSError, ValueError, SyntaxError) as error:

@@ -1,115 +1,103 @@
 """Prime's part of a turn: route the question, wait for the specialists, and hand their results over."""
 
 import asyncio
-from graphlib import CycleError, TopologicalSorter
+import re
 
-from harnesses import events, images, prompts
+from harnesses import events, images, prompts, routing, structured, uploads
 from harnesses.agent import Agent
-from harnesses.errors import HarnessError, ModelError, ToolError
-from harnesses.events import Final, Handoff, Json, Route, Task
-from harnesses.gates import read_arguments
-from harnesses.models import Request
+from harnesses.dialogue import Dialogue, cut_short, text_of
+from harnesses.errors import ModelError, ToolError
+from harnesses.events import Cut, Final, Handoff, Json, Partial, Reply, Route, Task
 from harnesses.run import Run, Waiting, calls_of
 from harnesses.together import together
 
 EARLIER_RESULT = 6000
+UNSEEN = "images left out"
+_SOURCES = re.compile(
+    r"^[*_]{0,2}(?:sources?|citations?|references?)[*_]{0,2}:.*(?:\n+ *(?:[-*•]|\[?\d+[.)\]]) .*)*\Z",
+    re.IGNORECASE | re.MULTILINE,
+)
+_SOURCES_LENGTH = 2000
 
 
 class Prime:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._model = run.models.get(run.team.prime.model)
-        self._tools = prompts.routing_tools(run.team)
-        self._messages: list[Json] = []
+        self._tools = prompts.routing_tools({name: s.purpose for name, s in run.specialists.items()})
         self._calls: list[Json] = []
-        self._step = 0
+        system = prompts.join(prompts.PRIME, run.team.prime.instructions, prompts.answer_as(run.schema))
+        self._dialogue = Dialogue(run, "", self._model, system)
 
     async def answer(self) -> Final:
+        final = await self._answer()
+        return (
+            await structured.conform(self._run, self._model, final) if self._run.schema is not None else final
+        )
+
+    async def _answer(self) -> Final:
         run = self._run
         pictures = await self._read_images()
-        text = prompts.join(prompts.file_list(run.files), run.turn.question)
-        content = [{"type": "text", "text": text}, *pictures] if pictures else text
-        self._messages = [prompts.prime_system(run.team), *prompts.history(run.history)]
-        self._messages.append({"role": "user", "content": content})
-        tasks = (None if pictures else self._obvious_route()) or await self._route()
-        if isinstance(tasks, str):
-            return Final("succeeded", tasks)
+        self._open(pictures, await uploads.assign(run))
+        obvious = routing.obvious_route(run.turn.question, run.team.specialists, run.specialists)
+        try:
+            tasks = (None if pictures else obvious) or await self._route()
+        except ModelError as error:
+            if not pictures or error.code != "no_vision":
+                raise
+            run.record(Cut("", UNSEEN))
+            return await Prime(run)._answer()
+        if isinstance(tasks, Reply):
+            return _ending(text_of(tasks), [], cut_short(tasks))
         run.record(Route(tasks))
         lone = len(tasks) == 1 and not pictures and run.team.prime.handoff == "auto"
         ends = await self._delegate(tasks, lone)
-        failed = [end for end in ends if end.status == "failed"]
-        if lone and not failed:
-            return Final("succeeded", ends[0].answer)
-        text = await self._hand_off(ends)
-        if not failed:
-            return Final("succeeded", text)
-        return Final("completed_with_errors", text, f"{failed[0].path}: {failed[0].error}", failed[0].code)
+        if lone and ends[0].status == "done":
+            return _ending(ends[0].answer, ends)
+        return await self._hand_off(ends)
 
     async def _read_images(self) -> list[Json]:
-        parts: list[Json] = []
-        for position, (name, data) in enumerate(self._run.turn.images):
-            try:
-                if position >= images.MAX_IMAGES:
-                    raise HarnessError(f"{name} was not read: a message may have 4 images at most.")
-                url = await asyncio.to_thread(images.to_data_url, name, data)
-                parts.append({"type": "image_url", "image_url": {"url": url}})
-            except HarnessError as error:
-                self._run.notes.append(str(error))
+        run = self._run
+        if not run.turn.images:
+            return []
+        if not self._model.vision or run.recall("cut", "", UNSEEN):
+            names = ", ".join(name for name, _ in run.turn.images)
+            run.notes.append(f"{names} could not be read: {self._model.name} cannot see images.")
+            return []
+        parts, problems = await asyncio.to_thread(images.to_parts, run.turn.images)
+        run.notes += problems
         return parts
 
-    def _obvious_route(self) -> list[Task] | None:
-        """A team of one, or a message that starts with `name:`, needs no model to route it."""
-        specialists, question = self._run.team.specialists, self._run.turn.question
-        head, _, rest = question.partition(":")
-        for name in specialists:
-            if name.casefold() == head.strip().casefold() and rest.strip():
-                return [Task(name, rest.strip())]
-        return [Task(next(iter(specialists)), question)] if len(specialists) == 1 else None
+    def _open(self, pictures: list[Json], files: str) -> None:
+        run = self._run
+        about_images = prompts.IMAGES if pictures else prompts.UNSEEN if run.turn.images else ""
+        material = prompts.join(run.memories.briefing() if run.memories else "", files)
+        message = self._dialogue.tell(
+            prompts.join(about_images, run.turn.question), material, "notes and files"
+        )
+        if pictures:
+            message["content"] = [{"type": "text", "text": message["content"]}, *pictures]
 
-    async def _ask(self, **options: str) -> Json:
-        request = Request(self._messages, self._tools, options)
-        reply = await self._run.ask(self._model, "", self._step, request, aloud=True)
-        self._step += 1
-        return reply.message
-
-    async def _route(self) -> list[Task] | str:
-        """Tasks, or Prime's own answer. A plan that cannot be run is sent back once."""
+    async def _route(self) -> list[Task] | Reply:
+        """Tasks, or Prime's own answer. A plan that cannot be run, or a mere promise, is sent back once."""
+        run, dialogue = self._run, self._dialogue
         for _ in range(2):
-            message = await self._ask()
-            if not (calls := calls_of(message)):
-                if text := str(message["content"]).strip():
-                    return text
-                raise ModelError("The model gave an empty answer.", code="empty_answer")
-            self._messages.append(message)
-            try:
-                tasks = self._plan(calls)
-            except ToolError as error:
-                problem = str(error)
-                self._messages += [prompts.tool_result(call, f"Nothing ran. {problem}") for call in calls]
+            reply = await dialogue.ask(self._tools, aloud=True)
+            if calls := calls_of(reply.message):
+                try:
+                    tasks, self._calls = routing.plan(calls, run.specialists), calls
+                    return tasks
+                except ToolError as error:
+                    problem = str(error)
+                for call in calls:
+                    dialogue.add_result(call, f"Nothing ran. {problem}", "routing errors")
+            elif routing.only_promises(text_of(reply), run.specialists):
+                problem = "It said that it would hand the question on, and did not."
+                run.withdraw()
+                dialogue.tell(prompts.NO_CALL)
             else:
-                self._calls = calls
-                return tasks
+                return reply
         raise ModelError(f"Prime could not route this question. {problem}", code="bad_route")
-
-    def _plan(self, calls: list[Json]) -> list[Task]:
-        known = self._run.team.specialists
-        tasks: dict[str, Task] = {}
-        for call in calls:
-            name, arguments = call["function"]["name"], read_arguments(call)
-            text, after = arguments.get("task"), arguments.get("after") or []
-            if name not in known:
-                raise ToolError(f"There is no specialist {name}. There are: {', '.join(known)}.")
-            if not isinstance(text, str) or not text.strip() or not isinstance(after, list):
-                raise ToolError(f"{name} needs a `task` as text, and `after` as a list of names.")
-            task = tasks.setdefault(name, Task(name, ""))
-            task.task, task.after = prompts.join(task.task, text), [*task.after, *map(str, after)]
-        if missing := {name for task in tasks.values() for name in task.after} - tasks.keys():
-            raise ToolError(f"`after` names {', '.join(sorted(missing))}, which got no task.")
-        try:
-            TopologicalSorter({name: task.after for name, task in tasks.items()}).prepare()
-        except CycleError as error:
-            raise ToolError(f"These wait for each other: {', '.join(error.args[1])}.") from error
-        return list(tasks.values())
 
     async def _delegate(self, tasks: list[Task], lone: bool) -> list[events.Specialist]:
         run = self._run
@@ -122,29 +110,50 @@ class Prime:
                     await over[name].wait()
                     if not isinstance(end := run.recall("specialist", name, "end"), events.Specialist):
                         raise Waiting
-                    text = prompts.join(text, f"Result from {name}:\n{_outcome(end, EARLIER_RESULT)}")
-                return await Agent(run, task.name, run.team.specialists[task.name], lone=lone).work(text)
+                    text = prompts.join(
+                        text, f"Result from {name}:\n{self._told(task.name, end, EARLIER_RESULT)}"
+                    )
+                return await Agent(run, task.name, run.specialists[task.name], lone=lone).work(text)
             finally:
                 over[task.name].set()
 
         return await together([work(task) for task in tasks])
 
-    async def _hand_off(self, ends: list[events.Specialist]) -> str:
-        run = self._run
-        results = {end.path: _outcome(end, run.team.prime.handoff_limit) for end in ends}
-        if self._calls:
-            self._messages += [prompts.tool_result(c, results[c["function"]["name"]]) for c in self._calls]
-        else:
-            told = prompts.join(*(f"Result from {name}:\n{text}" for name, text in results.items()))
-            self._messages.append({"role": "user", "content": told})
+    def _told(self, reader: str, end: events.Specialist, limit: int) -> str:
+        if len(text := prompts.outcome(end)) > limit:
+            self._run.record(Cut(reader, f"{end.path}'s answer shortened"))
+        return prompts.clip(text, limit)
+
+    async def _hand_off(self, ends: list[events.Specialist]) -> Final:
+        run, dialogue = self._run, self._dialogue
+        results = {end.path: self._told("", end, run.team.prime.handoff_limit) for end in ends}
+        for call in self._calls:
+            name = call["function"]["name"]
+            dialogue.add_result(call, results.pop(name, "See the result above."), f"{name}'s answer")
+        for name, text in results.items():
+            dialogue.tell("", f"Result from {name}:\n{text}", f"{name}'s answer")
+        await dialogue.hear_corrections(fresh=True)
         run.record(Handoff(self._model.provider, self._model.name))
-        message = await self._ask(tool_choice="none")
-        if text := str(message["content"]).strip():
-            return text
-        raise ModelError("The model gave an empty answer.", code="empty_answer")
+        reply = await dialogue.ask(self._tools, aloud=True, may_call=False)
+        text = text_of(reply)
+        if run.schema is None and (lost := [line for line in _source_lines(ends) if line not in text]):
+            text += (added := "\n\n" + "\n".join(lost))
+            if run.spoken:
+                run.emit(Partial(added, sure=True))
+        return _ending(text, ends, cut_short(reply))
 
 
-def _outcome(end: events.Specialist, limit: int) -> str:
-    if end.status == "failed":
-        return f"{end.path} failed, so there is no result. Make none up. The error: {end.error}"
-    return prompts.clip(end.answer, limit)
+def _source_lines(ends: list[events.Specialist]) -> list[str]:
+    """The closing lines in which specialists named their sources."""
+    found = (_SOURCES.search(end.answer, max(len(end.answer) - _SOURCES_LENGTH, 0)) for end in ends)
+    return list(dict.fromkeys(match[0] for match in found if match))
+
+
+def _ending(text: str, ends: list[events.Specialist], problem: str = "") -> Final:
+    """A failed specialist is in Prime's answer and on the card. An answer cut short needs a note as well."""
+    errors = [(f"{end.path}: {end.error}", end.code) for end in ends if end.error]
+    errors += [(problem, "cut_short")] if problem else []
+    if not errors:
+        return Final("succeeded", text)
+    notes = [error for error, code in errors if code == "cut_short"]
+    return Final("completed_with_errors", text, *errors[0], notes)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal, assert_never
+from typing import Any, Literal, Self, assert_never
 
 from harnesses import events
 from harnesses.events import Entry, File, Json, Output, RunStatus, Source, Usage
@@ -84,7 +84,7 @@ class Report:
     log: list[Entry] = field(default_factory=list)
 
     @classmethod
-    def fold(cls, run: str, team: str, log: Iterable[Entry]) -> "Report":
+    def fold(cls, run: str, team: str, log: Iterable[Entry]) -> Self:
         report = cls(run, team)
         for entry in log:
             report.apply(entry)
@@ -117,6 +117,11 @@ class Report:
         if (hidden := len(self._made()) - len(self.artifacts)) > 0:
             notes.append(f"A turn shows {MAX_IMAGES} images at most, so the first {hidden} are left out.")
         return list(dict.fromkeys(notes + self.remarks))
+
+    def written(self, area: str) -> dict[str, str]:
+        """The last text that the run wrote under each name of an area."""
+        outputs = (entry.output for entry in self.log if isinstance(entry, events.Tool) and entry.output)
+        return {write.name: write.text for output in outputs for write in output.writes if write.area == area}
 
     def _outputs(self) -> list[Output]:
         return [output for agent in self.agents.values() for output in agent.outputs]

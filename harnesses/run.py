@@ -1,18 +1,22 @@
 """The state of one run, and the one way that it logs an entry or pays for a model call."""
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from pydantic import BaseModel
 
-from harnesses.conversation import Audience, Conversation, Exchange, MemoryConversation
+from harnesses.conversation import NESTED, Audience, Conversation, Exchange, MemoryConversation
 from harnesses.errors import LimitReached
-from harnesses.events import Entry, File, Json, Key, Partial, Reply
+from harnesses.events import Correction, Entry, File, Json, Key, Partial, Reply
 from harnesses.ids import new_id
+from harnesses.memory import KEEPER, Memories, keeper
 from harnesses.models import Model, Models, Request
+from harnesses.profiles import PROFILES, Profile
 from harnesses.report import Report
 from harnesses.supervisor import LocalSupervisor, Supervisor
-from harnesses.team import Team
+from harnesses.team import Specialist, Team
 from harnesses.tools.base import Context, Resource
 
 
@@ -50,6 +54,11 @@ class Turn:
     on_event: Callable[[Entry | Partial], None] | None = None
     """Called with each new entry of the log and each piece of the answer. Must not block."""
 
+    @property
+    def nested(self) -> bool:
+        """It was started by another run's tool call, so it shares the thread's files but not its history."""
+        return NESTED in self.id
+
 
 class Waiting(Exception):
     """An agent cannot go on until a person decides."""
@@ -57,20 +66,43 @@ class Waiting(Exception):
 
 class Run:
     def __init__(
-        self, turn: Turn, team: Team, models: Models, resources: Mapping[str, Resource], limits: Limits
+        self,
+        turn: Turn,
+        team: Team,
+        models: Models,
+        resources: Mapping[str, Resource],
+        limits: Limits,
+        profiles: Mapping[str, Profile] = PROFILES,
     ) -> None:
         self.turn, self.team, self.models, self.resources, self.limits = turn, team, models, resources, limits
+        self.profiles = profiles
         self.report = Report(turn.id, team.name)
         self.history: list[Exchange] = []
         self.files: list[File] = []
         self.notes = list(turn.notes)
-        self.used: set[type[Resource]] = set()
+        self.lent: list[str] = []
+        """Resources that every specialist holds in this run, beside its own."""
+        self.specialists = team.specialists
+        """Whom Prime may call."""
+        if team.memory.notes:
+            self.specialists = team.specialists | {KEEPER: team.specialists.get(KEEPER) or keeper()}
+        remembers = team.memory.notes or team.memory.folders
+        self.memories = Memories(team, turn.conversation, turn.audience, self.report) if remembers else None
+        self.schema = turn.schema.model_json_schema() if isinstance(turn.schema, type) else turn.schema
+        self.spoken: list[str] = []
+        """The pieces of the answer that the reader has been sent."""
+        self.interrupted = ""
+        """What the reader had been sent when a model call was cancelled."""
         self._done: dict[Key, Entry] = {}
+        self._corrections: list[str] = []
+        self._heard: dict[str, int] = {}
 
     def replay(self, log: Sequence[Entry]) -> None:
         for entry in log:
             self._done[entry.key] = entry
             self.report.apply(entry)
+            if isinstance(entry, Correction):
+                self._corrections = max(self._corrections, entry.texts, key=len)
 
     def recall(self, *key: str | float) -> Entry | None:
         return self._done.get(key)
@@ -91,9 +123,35 @@ class Run:
         if self.turn.on_event:
             self.turn.on_event(event)
 
+    def held_by(self, path: str, specialist: Specialist) -> list[str]:
+        """The resources that an agent may use in this run."""
+        names = specialist.tools if "/" in path else [*specialist.tools, *self.lent]
+        if not self.profiles[specialist.profile].own_tools:
+            names = [] if "/" in path else self.lent
+        return [name for name in dict.fromkeys(names) if name not in self.turn.closed]
+
     def context(self, path: str, model: Model) -> Context:
-        room = min(8000, model.window // 2)
-        return Context(self.turn.conversation, self.report, path, self.turn.question, self.files, room)
+        turn, room = self.turn, min(8000, model.window // 2, model.prompt_tokens * 2)
+        most = max(min(64_000, model.window), room * 2)
+        return Context(
+            turn.conversation, self.report, path, turn.question, self.files, room, most, {}, turn.supervisor
+        )
+
+    async def corrections(self, path: str, step: int, *, fresh: bool = True) -> list[str]:
+        """What the asker has added that this agent has yet to hear, logged as read before model call `step`.
+
+        With `fresh` the Supervisor is asked, which consumes them: the caller must carry them to the answer.
+        Without it, only those that another agent has read are passed on.
+        """
+        entry, heard = self.recall("correction", path, step), self._heard.get(path, 0)
+        if not entry and not self.recall("reply", path, step):
+            texts = await self.turn.supervisor.corrections() if fresh else self._corrections
+            if len(texts) > heard:
+                self.record(entry := Correction(path, step, list(texts)))
+        if not isinstance(entry, Correction):
+            return []
+        self._heard[path] = len(entry.texts)
+        return entry.texts[heard:]
 
     async def ask(
         self, model: Model, path: str, step: int, request: Request, *, aloud: bool = False
@@ -107,37 +165,36 @@ class Run:
         estimate = request.estimate()
         if self.report.usage.tokens + estimate > self.limits.tokens:
             raise LimitReached(f"This run reached its limit of {self.limits.tokens:,} tokens.")
-        voice = _Voice(self, sure=not request.tools or request.options.get("tool_choice") == "none")
-        if aloud and self.turn.watched:
-            request.on_text, request.on_reset = voice.say, voice.withdraw
+        if aloud := aloud and self.turn.watched and self.schema is None:
+            sure = not request.tools or request.options.get("tool_choice") == "none"
+            request.on_text, request.on_reset = partial(self._say, sure), self.withdraw
         await self.turn.conversation.commit()
         supervisor, paid_as, used = self.turn.supervisor, f"{model.provider}/{model.name}", None
         await supervisor.reserve(paid_as, estimate)
         try:
             done = await model.complete(request)
             used = done.usage
+        except asyncio.CancelledError:
+            self.interrupted = "".join(self.spoken)
+            raise
         finally:
             supervisor.settle(paid_as, estimate, used)
-            if used is None or calls_of(done.message):
-                voice.withdraw()
+            if aloud and (used is None or calls_of(done.message)):
+                self.withdraw()
         self.record(
             reply := Reply(path, step, done.message, done.usage, done.provider, done.model, done.finish)
         )
         return reply
 
-
-class _Voice:
-    def __init__(self, run: Run, *, sure: bool) -> None:
-        self._emit, self._sure, self._spoke = run.emit, sure, False
-
-    def say(self, text: str) -> None:
-        self._spoke = True
-        self._emit(Partial(text, False, self._sure))
+    def _say(self, sure: bool, text: str) -> None:
+        self.spoken.append(text)
+        self.emit(Partial(text, False, sure))
 
     def withdraw(self) -> None:
-        if self._spoke:
-            self._spoke = False
-            self._emit(Partial("", reset=True))
+        """Take back the text that the reader has been sent."""
+        if self.spoken:
+            self.spoken.clear()
+            self.emit(Partial("", reset=True))
 
 
 def calls_of(message: Json) -> list[Json]:

@@ -25,7 +25,10 @@ class Supervisor(Protocol):
         """May a call that acts on the outside go ahead? None pauses the run: it is asked again on resuming."""
 
     async def corrections(self) -> list[str]:
-        """All that the asker has added to this run so far, oldest first. Read at each tool boundary."""
+        """All that the asker has added to this run so far, oldest first.
+
+        Read at each tool boundary and before the handoff. What is returned belongs to this run from then on.
+        """
 
     async def stopped(self) -> None:
         """Return when someone says stop."""

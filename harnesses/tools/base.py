@@ -33,6 +33,8 @@ class Context:
     """The thread's uploads, oldest first."""
     room: int
     """Characters that one briefing or tool output may take of this agent's prompt."""
+    most: int = 64_000
+    """Characters that the output of a tool marked `whole` may take."""
     skills: Mapping[str, Path] = field(default_factory=dict)
     """The host folders of the skills that this agent holds, by name."""
     supervisor: Supervisor = field(default_factory=LocalSupervisor)
@@ -73,6 +75,30 @@ def parser(model: type[Arguments]) -> Callable[[Json], Arguments]:
             raise ToolError(f"Wrong arguments. {first_problem(error)}") from error
 
     return parse
+
+
+def text_tool(
+    name: str,
+    description: str,
+    function: Callable[..., Awaitable[Output]],
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    *,
+    whole: bool = False,
+) -> Tool:
+    """A tool whose arguments are all text. `function` takes the Context, then each of them, in order."""
+    names = [*required, *optional]
+
+    def parse(arguments: Json) -> list[str]:
+        texts = ["" if arguments.get(name) is None else arguments[name] for name in names]
+        for name, text in zip(names, texts, strict=True):
+            if not isinstance(text, str) or (name in required and not text.strip()):
+                raise ToolError(f"Wrong arguments. Give `{name}` as text.")
+        return texts
+
+    properties = {name: {"type": "string"} for name in names}
+    parameters = {"type": "object", "properties": properties, "required": list(required)}
+    return Tool(name, description, parameters, parse, lambda texts, at: function(at, *texts), whole=whole)
 
 
 @dataclass(slots=True)
