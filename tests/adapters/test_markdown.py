@@ -11,7 +11,16 @@ from adapters.markdown import Code, cut_code, cut_tables, split, split_lines, ut
 from adapters.outbound import Table, Text
 
 WORDS = st.sampled_from(
-    ["one", "two.", "**very bold**", "`a b`", "[a link](http://x.test/a)", "売上。", "👨‍👩‍👧", "x" * 150]
+    [
+        "one",
+        "two.",
+        "**very bold**",
+        "`a b`",
+        "[a link](http://x.test/a)",
+        "売上。",
+        "👨‍👩‍👧",
+        "x" * 150,
+    ]
 )
 LINE = st.lists(WORDS, min_size=1, max_size=25).map(" ".join)
 BODY = st.lists(LINE, min_size=1, max_size=6)

@@ -1,0 +1,129 @@
+"""A piece of a post as the body of a message: in full, and in plainer forms for when Discord refuses that."""
+
+import io
+import re
+import zipfile
+import zlib
+from dataclasses import replace
+from typing import NamedTuple
+
+from adapters import markdown
+from adapters.discord import markup, widgets
+from adapters.discord.card import draw_card
+from adapters.discord.incoming import walk
+from adapters.discord.rest import Json
+from adapters.outbound import Buttons, Card, Note, Part, Post, Text, Upload
+
+SUPPRESS_EMBEDS, EPHEMERAL, COMPONENTS_V2 = 1 << 2, 1 << 6, 1 << 15
+MAX_CONTENT = 2000
+IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+
+class Body(NamedTuple):
+    json: Json
+    uploads: list[Upload]
+
+
+def mark(key: str) -> int:
+    """A key as a component's `id`. Unlike the nonce, that is still there when history is read."""
+    return zlib.crc32(key.encode()) >> 2 | 1 << 30
+
+
+def command_of(custom_id: str) -> str:
+    return re.sub(r"^\d+:", "", custom_id)
+
+
+def _quiet(flags: int = 0) -> Json:
+    """On every send and every edit: nobody is pinged, and no link is fetched."""
+    return {"allowed_mentions": {"parse": [], "replied_user": False}, "flags": flags | SUPPRESS_EMBEDS}
+
+
+def draw(piece: Post, id: int | None = None) -> Body:
+    uploads: list[Upload] = []
+    components = [component for part in piece.parts for component in _components(part, uploads)]
+    if id:
+        components[0]["id"] = id
+    attachments = [
+        {"id": str(index), "filename": upload.name}
+        | ({"description": markup.shorten(upload.alt, 1024)} if upload.alt else {})
+        for index, upload in enumerate(uploads)
+    ]
+    body = _quiet(COMPONENTS_V2) | {"components": components, "attachments": attachments}
+    for number, control in enumerate(part for part in walk(body) if "custom_id" in part):
+        control["custom_id"] = f"{number}:{control['custom_id']}"  # Discord refuses two that are the same.
+    return Body(body, uploads)
+
+
+def _components(part: Part, uploads: list[Upload]) -> list[Json]:
+    match part:
+        case Text():
+            return [widgets.text(part.markdown)]
+        case Note():
+            return [widgets.text(markup.note(part))]
+        case Buttons():
+            return widgets.rows(part.buttons)
+        case Card():
+            return [draw_card(part)]
+        case Upload():
+            uploads.append(replace(part, name=_file_name(part.name, uploads)))
+            return _upload(uploads[-1])
+    raise ValueError("A table must go through `split` first.")
+
+
+def _file_name(name: str, taken: list[Upload]) -> str:
+    """An `attachment://` address takes only these characters, and must name one file."""
+    stem, dot, ending = re.sub(r"[^A-Za-z0-9.-]+", "_", name)[-80:].partition(".")
+    name = f"{stem.strip('_') or 'file'}{dot}{ending}"
+    while any(upload.name == name for upload in taken):
+        name = f"{len(taken) + 1}-{name}"
+    return name
+
+
+def _upload(upload: Upload) -> list[Json]:
+    media = {"url": f"attachment://{upload.name}"}
+    if upload.type in IMAGE_TYPES:
+        item = {"media": media, "description": markup.shorten(upload.alt or upload.name, 1024)}
+        return [{"type": widgets.GALLERY, "items": [item]}]
+    about = markup.note(Note(markup.shorten(upload.alt, 150)))
+    return [{"type": widgets.FILE, "file": media}, *([widgets.text(about)] if about else [])]
+
+
+def is_oversize(part: Part) -> bool:
+    return isinstance(part, Upload) and len(part.data) > widgets.MAX_FILE_BYTES
+
+
+def shrink(piece: Post) -> Post:
+    """Zip each file that is over Discord's limit. Slow, so call it in a thread."""
+    return Post(
+        [_zipped(part) if isinstance(part, Upload) and is_oversize(part) else part for part in piece.parts]
+    )
+
+
+def _zipped(upload: Upload) -> Upload | Note:
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(upload.name, upload.data)
+    zipped = Upload(f"{upload.name}.zip", "application/zip", packed.getvalue(), upload.alt)
+    return (
+        _not_attached(upload, "It is over Discord's 10 MB, even zipped.") if is_oversize(zipped) else zipped
+    )
+
+
+def _not_attached(upload: Upload, cause: str) -> Note:
+    return Note(f"⚠ {markup.shorten(upload.name, 50)} could not be attached. {markup.shorten(cause, 120)}")
+
+
+def without_uploads(piece: Post, cause: str) -> Post:
+    return Post([_not_attached(part, cause) if isinstance(part, Upload) else part for part in piece.parts])
+
+
+def draw_plain(piece: Post, id: int | None = None) -> list[Body]:
+    """Ordinary messages with the same words and buttons, for a piece without uploads."""
+    parts = list(walk(draw(piece).json))
+    words = "\n".join(part["content"] for part in parts if "content" in part)
+    contents = markdown.split(words, MAX_CONTENT, markdown.utf16_size) or ["…"]
+    bodies = [Body(_quiet() | {"content": content}, []) for content in contents]
+    buttons = [part for part in parts if part["type"] == widgets.BUTTON][: widgets.ROW]
+    if buttons:
+        row = {"type": widgets.ACTION_ROW, "components": buttons} | ({"id": id} if id else {})
+        bodies[-1].json["components"] = [row]
+    return bodies

@@ -1,0 +1,90 @@
+"""Cut a post into pieces that each fit one message. In a piece, every Text is already in Discord's dialect."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import accumulate, chain
+
+from adapters import markdown, monospace
+from adapters.discord import markup
+from adapters.discord.widgets import MAX_CHARACTERS, MAX_COMPONENTS, MAX_FILE_BYTES, MAX_FILES, ROW
+from adapters.markdown import utf16_size
+from adapters.outbound import Buttons, Card, Note, Part, Post, Table, Text, Upload
+
+AS_FILE_TOO = 2 * MAX_CHARACTERS
+LONGEST_CELL = 3000
+PAGE_ROWS, PAGE_RECORDS = 25, 10
+PAGE_CHARACTERS = 3200
+"""A page leaves room in its message for its page line and a short answer."""
+UPLOAD_CHARACTERS = 400
+"""Room for an upload's description, or for the line that says it failed."""
+
+
+def page_size(table: Table) -> int:
+    aligned = monospace.align(table, markup.TABLE_COLUMNS)
+    rows, most = (aligned[2:], PAGE_ROWS) if aligned else (monospace.records(table), PAGE_RECORDS)
+    totals = accumulate(utf16_size(row) + 1 for row in rows[:most])
+    return max(1, next((count for count, total in enumerate(totals) if total > PAGE_CHARACTERS), most))
+
+
+def split(post: Post) -> list[Post]:
+    """A card gets a message of its own, since its toggle redraws the whole message."""
+    pieces: list[Post] = []
+    used = [0, 0, 0, 0]
+    limits = (MAX_CHARACTERS, MAX_COMPONENTS, MAX_FILES, MAX_FILE_BYTES)
+    for part in chain.from_iterable(map(_small_parts, post.parts)):
+        cost = _cost(part)
+        used = [a + b for a, b in zip(used, cost, strict=True)]
+        if not pieces or any(total > limit for total, limit in zip(used, limits, strict=True)):
+            pieces.append(Post([]))
+            used = list(cost)
+        pieces[-1].parts.append(part)
+    return pieces or [Post([Text("…")])]
+
+
+def _cost(part: Part) -> tuple[int, int, int, int]:
+    """Characters, components, files and bytes."""
+    match part:
+        case Text():
+            return utf16_size(part.markdown), 1, 0, 0
+        case Buttons():
+            return sum(utf16_size(button.label[:80]) for button in part.buttons), 1 + len(part.buttons), 0, 0
+        case Upload():
+            return UPLOAD_CHARACTERS, 2, 1, len(part.data)
+    return MAX_CHARACTERS, MAX_COMPONENTS + 1, 0, 0
+
+
+def _small_parts(part: Part) -> Iterator[Part]:
+    match part:
+        case Text():
+            for block in markdown.cut_tables(part.markdown):
+                yield from _table(block) if isinstance(block, Table) else _texts(markup.prose(block.markdown))
+            if len(part.markdown) > AS_FILE_TOO:
+                yield Upload(
+                    "answer.md", "text/markdown", part.markdown.encode(), "The whole text, as a file"
+                )
+        case Table():
+            yield from _table(replace(part, rows=[[_cell(cell) for cell in row] for row in part.rows]))
+        case Note():
+            yield from _texts(markup.note(part))
+        case Buttons():
+            yield from (Buttons(part.buttons[at : at + ROW]) for at in range(0, len(part.buttons), ROW))
+        case Upload() | Card():
+            yield part
+
+
+def _texts(text: str) -> list[Text]:
+    return [Text(piece) for piece in markdown.split(text, MAX_CHARACTERS, utf16_size)]
+
+
+def _cell(cell: str) -> str:
+    extra = len(cell) - LONGEST_CELL
+    return f"{cell[:LONGEST_CELL]}… ({extra:,} more characters)" if extra > 0 else cell
+
+
+def _table(table: Table) -> Iterator[Text]:
+    caption = markup.note(Note(table.caption))
+    room = max(MAX_CHARACTERS - utf16_size(caption) - 100, MAX_CHARACTERS // 2)
+    blocks = list(markup.table_blocks(table, room)) if table.columns else [""]
+    blocks[-1] = f"{blocks[-1]}\n{caption}".strip()
+    for block in blocks:
+        yield from _texts(block)

@@ -1,0 +1,66 @@
+"""Opening the thread that an answer goes in."""
+
+import secrets
+from dataclasses import replace
+
+import structlog
+from discord.http import Route
+
+from adapters.base import PlatformError
+from adapters.discord import layout
+from adapters.discord.directory import PUBLIC_THREAD, Directory, native_id, target
+from adapters.discord.gateway import Gateway
+from adapters.discord.markup import shorten
+from adapters.discord.recent import Recent
+from adapters.discord.rest import Refused
+from adapters.discord.sender import Sender, attempt
+from adapters.inbound import Place
+from adapters.outbound import Note, Post
+
+log = structlog.get_logger()
+
+HAS_A_THREAD = 160004
+LONGEST_NAME = 100
+LONGEST_ANNOUNCEMENT = 1500
+HOW_TO_FOLLOW_UP = "To follow up, mention me or reply to one of my messages. I cannot read the others."
+
+
+class Threads:
+    def __init__(self, client: Gateway, directory: Directory, sender: Sender) -> None:
+        self._client, self._directory, self._sender = client, directory, sender
+        self._advised: Recent[str, bool] = Recent()
+
+    async def open(self, place: Place, question: str, *, announce: bool) -> Place:
+        if announce:
+            asked = Post.of(f"<@{native_id(place.asker)}> asked:\n{shorten(question, LONGEST_ANNOUNCEMENT)}")
+            ref = await self._sender.post(place, layout.split(asked)[0], secrets.token_hex(12))
+            place = replace(place, message=ref)
+        if place.direct:
+            return place
+        if place.message and not place.thread and await self._start(place, question):
+            self._directory.note_channel(
+                {"id": place.message, "type": PUBLIC_THREAD, "parent_id": place.channel}
+            )
+            place = replace(place, thread=place.message)
+        if not self._client.reads_everything and not self._advised.get(target(place)):
+            self._advised.put(target(place), True)
+            advice = self._sender.post(place, Post([Note(HOW_TO_FOLLOW_UP)]), f"h{target(place)}")
+            await attempt("say how to follow up", advice)
+        return place
+
+    async def _start(self, place: Place, question: str) -> bool:
+        """A thread shares the id of the message that it starts from. False if the answer must go in place."""
+        if self._directory.barred_from_threads(place):
+            return False
+        path = "/channels/{channel_id}/messages/{message_id}/threads"
+        route = Route("POST", path, channel_id=place.channel, message_id=place.message)
+        name = shorten(" ".join(question.split()), LONGEST_NAME) or "Question"
+        try:
+            await self._client.rest.call(route, {"name": name}, wait=False)
+        except PlatformError as error:
+            if not (isinstance(error, Refused) and error.code == HAS_A_THREAD):
+                log.info(
+                    "no thread could be opened; replying in place", channel=place.channel, cause=str(error)
+                )
+                return False
+        return True
