@@ -1,0 +1,130 @@
+"""Untrusted text in Slack's three notations, such that it can notify nobody.
+
+`literal` is for fields that Slack shows as they are, `disarm` for its Markdown, and `escape` for its older mrkdwn.
+"""
+
+import re
+from collections.abc import Callable
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from adapters.markdown import Code, cut_code
+
+BREAK = "\u200b"
+"""A space of no width. It keeps Slack from seeing a token where an escape would show."""
+
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
+_MENTION = re.compile(
+    r"<(?=[@#][A-Z]|!(?i:here|channel|everyone|group|subteam))|@(?=(?i:here|channel|everyone)\b)"
+)
+_ANGLE = re.compile(r"(\\\\)|\\?<(?=[!@#/A-Za-z])(?!https?://[^\s|<>]*>)")
+_CODE_SPAN = re.compile(r"((?<![`\\])(?:``[^\n]{1,500}?``|`[^`\n]+`)(?!`))")
+_URL = re.compile(r"(?:\b[a-z]{2,10}://|\bwww\.)[^\s<>`]*[^\s<>`.,;:!?)\]*_]", re.I)
+_LINK = re.compile(r"\[([^\[\]\n]*)\]\(([^\s()]+)[^()\n]*\)|<(https?://[^\s<>]*)>")
+_MAY_LINK = re.compile(r"://|www\.|\]\(", re.I)
+_MARKUP = re.compile(r"[*_`\[\]\\&<>~#|\n]|^\s*(?:[-+]|\d+[.)])\s")
+_MARKS = {"strong": "*", "em": "_", "s": "~"}
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def literal(text: str) -> str:
+    return _MENTION.sub(rf"\g<0>{BREAK}", text) if "<" in text or "@" in text else text
+
+
+def escape(text: str) -> str:
+    return literal(text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"))
+
+
+def unescape(text: str) -> str:
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+
+
+def unlink(text: str) -> str:
+    """For a top-level `text`, where Slack links any address that it sees."""
+    return re.sub(r"(?i)(:(?=//)|www(?=\.))", rf"\1{BREAK}", text)
+
+
+def _outside_code(markdown: str, change: Callable[[str], str]) -> str:
+    def prose(text: str) -> str:
+        return "".join(part if odd % 2 else change(part) for odd, part in enumerate(_CODE_SPAN.split(text)))
+
+    return "\n".join(part.source if isinstance(part, Code) else prose(part) for part in cut_code(markdown))
+
+
+def disarm(markdown: str) -> str:
+    """Markdown with no Slack token in it, and with links in place of images, which Slack would fetch.
+
+    Code is safe too, so nothing rests on Slack finding code where we do.
+    """
+    if "<" in markdown or "![" in markdown:
+        markdown = _outside_code(
+            markdown, lambda text: _ANGLE.sub(lambda m: m[1] or "&lt;", re.sub(r"(?<!!)!+\[", "[", text))
+        )
+    return literal(markdown)
+
+
+def inert(markdown: str) -> str:
+    """Markdown with its addresses written as code. An edit, unlike a post, cannot tell Slack not to unfurl."""
+
+    def change(text: str) -> str:
+        return _URL.sub(r"`\g<0>`", _LINK.sub(lambda m: m[3] or f"{m[1]} ({m[2]})", text))
+
+    return _outside_code(markdown, change) if _MAY_LINK.search(markdown) else markdown
+
+
+def link(url: str, label: str) -> str:
+    """In mrkdwn. `label` is escaped already."""
+    if not url.startswith(("https://", "http://", "mailto:")):
+        return label
+    address = escape(url).replace("|", "%7C").replace(" ", "%20")
+    return f"<{address}|{label}>" if label and label != address else f"<{address}>"
+
+
+def mrkdwn(markdown: str) -> str:
+    """Markdown in the older notation: for notifications, views, and messages whose blocks were refused."""
+    if not _MARKUP.search(markdown):
+        return escape(markdown)
+    return literal(_joined(SyntaxTreeNode(_PARSER.parse(markdown)), "\n\n"))
+
+
+def _joined(node: SyntaxTreeNode, between: str = "") -> str:
+    return between.join(map(_node, node.children))
+
+
+def _node(node: SyntaxTreeNode) -> str:
+    match node.type:
+        case "text":
+            return escape(node.content)
+        case "softbreak" | "hardbreak":
+            return "\n"
+        case "code_inline":
+            return f"`{escape(node.content)}`"
+        case "fence" | "code_block":
+            return fence(node.content.removesuffix("\n"))
+        case "strong" | "em" | "s":
+            return f"{_MARKS[node.type]}{_joined(node)}{_MARKS[node.type]}"
+        case "heading":
+            return f"*{_joined(node).strip('*')}*"
+        case "link" | "image":
+            return link(str(node.attrs.get("href") or node.attrs.get("src") or ""), _joined(node))
+        case "blockquote":
+            return "> " + _joined(node, "\n").replace("\n", "\n> ")
+        case "bullet_list" | "ordered_list":
+            return "\n".join(_item(node, number, item) for number, item in enumerate(node.children))
+        case "hr":
+            return "———"
+    return _joined(node)
+
+
+def _item(items: SyntaxTreeNode, number: int, item: SyntaxTreeNode) -> str:
+    mark = "•" if items.type == "bullet_list" else f"{int(items.attrs.get('start', 1)) + number}."
+    return f"{mark} " + _joined(item, "\n").replace("\n", "\n    ")
+
+
+def fence(code: str) -> str:
+    """A code block in mrkdwn, which has only the one fence."""
+    return "```\n" + escape(code).replace("```", f"`{BREAK}`{BREAK}`") + "\n```"
