@@ -1,0 +1,156 @@
+"""The turn queue on DBOS: one turn at a time in a thread, threads side by side. The only module that knows DBOS.
+
+A workflow has no steps: the run's own log is what a resumed turn reads.
+"""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import sqlalchemy as sa
+from dbos import DBOS, DBOSClient, EnqueueOptions
+
+from bot.queue import RESUMED, Share
+from bot.server.fairness import Rota
+from harnesses.ids import new_id
+from storage.database import Database, prepare_sqlite
+from storage.runs import Enqueue
+
+QUEUE = "turns"
+VERSION = "1"  # DBOS recovers only workflows of its own version, so an upgrade must not change this
+POLL_SECONDS = 0.5
+
+
+class DurableQueue:
+    def __init__(
+        self, db: Database, take: Callable[[str], Awaitable[None]], executor: str, at_once: int
+    ) -> None:
+        self.share_out: Callable[[], bool] = lambda: False
+        """Offers new work to all workers alike. False if there are no others."""
+        self._take, self._executor = take, executor
+        self._rota = Rota(at_once)
+        # DBOS picks threads at random. A worker takes more than it runs, so that its rota has a choice;
+        # on PostgreSQL only a few, since another worker may be idle.
+        self._in_hand = at_once + (200 if db.is_sqlite else at_once // 4)
+        self._turns: set[asyncio.Task[None]] = set()
+        self._entered: Counter[str] = Counter()
+        """By thread: turns that this process has queued and not yet seen start."""
+        self._engine = sa.create_engine(db.url, pool_size=4, max_overflow=4, pool_pre_ping=not db.is_sqlite)
+        if db.is_sqlite:
+            sa.event.listen(self._engine, "connect", _prepare_sqlite)
+        self._client: DBOSClient
+        self._open = False
+
+    async def start(self) -> None:
+        DBOS.workflow(name="turn", max_recovery_attempts=None)(self._workflow())
+        DBOS(
+            config={
+                "name": "threadcrew",
+                "system_database_url": self._engine.url.render_as_string(hide_password=False),
+                "system_database_engine": self._engine,
+                "application_version": VERSION,
+                "executor_id": self._executor,
+                "use_listen_notify": False,
+                "log_level": "WARNING",
+            }
+        )
+        DBOS.launch()  # on the loop, which is how DBOS learns where to run turns; nothing is served yet
+        self._open = True
+        await DBOS.register_queue_async(
+            QUEUE,
+            partition_concurrency=1,
+            worker_concurrency=self._in_hand,
+            polling_interval_sec=POLL_SECONDS,
+            on_conflict="always_update",
+        )
+        self._client = DBOSClient(
+            system_database_engine=self._engine, application_name="threadcrew", lazy=True
+        )
+
+    def _workflow(self) -> Callable[[str, str, Share], Awaitable[None]]:
+        async def turn(run: str, thread: str, share: Share) -> None:
+            task = asyncio.current_task()
+            assert task
+            self._turns.add(task)
+            task.add_done_callback(lambda _: self._ended(task, thread))
+            if (entered := self._entered.pop(thread, 0)) > 1:
+                self._entered[thread] = entered - 1
+            async with self._rota.place(share):
+                await self._take(run)
+
+        return turn
+
+    def _ended(self, task: asyncio.Task[None], thread: str) -> None:
+        """A sweep of the queue is dear, so ask for one only if this turn was holding another back."""
+        if self._entered.get(thread) or len(self._turns) >= self._in_hand:
+            self.wake_here()
+        self._turns.discard(task)
+
+    def entry(self, run: str, thread: str, share: Share = RESUMED) -> Enqueue:
+        options: EnqueueOptions = {
+            "workflow_name": "turn",
+            "queue_name": QUEUE,
+            "workflow_id": f"{new_id()}-{run}",  # SQLite before 3.42 orders a second's workflows by id
+            "queue_partition_key": thread,
+            "app_version": VERSION,
+        }
+
+        def enqueue(connection: sa.Connection) -> None:
+            self._client.enqueue_in_transaction(connection, options, run, thread, share)
+            self._entered[thread] += 1
+
+        return enqueue
+
+    def wake(self, run: str) -> None:
+        if not self.share_out():
+            self.wake_here()
+
+    def wake_here(self) -> None:
+        if self._open:
+            DBOS.wake_queue(QUEUE)
+
+    async def unfinished(self) -> dict[str, str | None]:
+        """Each run that has a workflow, with the worker that has taken it."""
+        found = await DBOS.list_workflows_async(
+            status=["ENQUEUED", "PENDING"], load_input=False, load_output=False
+        )
+        taken = sorted(found, key=lambda workflow: workflow.status == "PENDING")
+        return {
+            w.workflow_id.partition("-")[2]: w.executor_id if w.status == "PENDING" else None for w in taken
+        }
+
+    async def take_over(self, workers: list[str]) -> None:
+        """Put what dead workers had taken back on the queue."""
+        await DBOS.recover_workflows_async(workers)
+        self.wake_here()
+
+    async def tidy(self) -> None:
+        """Finished workflows hold nothing that the log does not."""
+        self._entered.clear()
+        while finished := await DBOS.list_workflows_async(
+            status=["SUCCESS", "ERROR", "CANCELLED"], limit=500, load_input=False, load_output=False
+        ):
+            await DBOS.delete_workflows_async([workflow.workflow_id for workflow in finished])
+
+    async def close(self, drain_seconds: int = 0) -> None:
+        """Take no more turns, give those in hand a while to end, and leave the rest to the next worker."""
+        if not self._open:
+            return
+        self._open = False
+        seconds = drain_seconds if self._turns else 0
+        await asyncio.to_thread(DBOS.destroy, destroy_registry=True, workflow_completion_timeout_sec=seconds)
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())  # DBOS had lent its own
+        for task in self._turns:
+            task.cancel()
+        if self._turns:
+            await asyncio.wait(self._turns)
+        self._engine.dispose()
+
+
+def _prepare_sqlite(connection: object, record: object) -> None:
+    prepare_sqlite(connection, record)
+    connection.isolation_level = "IMMEDIATE"  # type: ignore[attr-defined]
+    connection.execute("PRAGMA foreign_keys=ON")  # type: ignore[attr-defined]
+    # If a power cut undoes DBOS's note that a turn started or ended, the turn is offered again, which is safe.
+    connection.execute("PRAGMA synchronous=NORMAL")  # type: ignore[attr-defined]
