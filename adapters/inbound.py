@@ -36,6 +36,8 @@ class Place:
     """The id of the person whom we answer."""
     message: str = ""
     """The native id of the message that we answer."""
+    audience: Literal["thread", "channel", "everyone"] = "channel"
+    """Who can read it: the members of a private thread, those of the channel, or all whom we serve."""
 
     @property
     def channel_id(self) -> str:

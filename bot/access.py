@@ -1,8 +1,11 @@
 """Who may ask, who may administer, and which resources are open to them."""
 
+from typing import Literal
+
 from adapters.inbound import Person, Place
 from bot.errors import Refusal
 from bot.settings import Settings
+from harnesses.team import Team
 
 
 def is_admin(settings: Settings, person: Person) -> bool:
@@ -40,3 +43,14 @@ def closed_resources(settings: Settings, channel: str, person: str) -> frozenset
         if checks and not (any(checks) if channel == person else all(checks)):
             closed.add(name)
     return frozenset(closed)
+
+
+def audience(
+    settings: Settings, place: Place, team: Team, closed: frozenset[str]
+) -> Literal["thread", "channel", "everyone"]:
+    """How far what a turn learns may travel. What may have come through a fence stays where it was asked."""
+    entries = [settings.resources[name] for name in team.resources - closed if name in settings.resources]
+    if not place.direct and any(entry.people is not None for entry in entries):
+        return "thread"
+    fenced = any(entry.channels is not None for entry in entries)
+    return "channel" if place.audience == "everyone" and (fenced or place.shared) else place.audience

@@ -16,6 +16,7 @@ from bot.tasks import Tasks
 from bot.teams import Teams
 from bot.turns import Turns
 from harnesses.harness import Harness
+from harnesses.profiles import Profile
 from harnesses.run import Limits
 from harnesses.team import Team
 from harnesses.tools.catalog import Catalog
@@ -38,12 +39,25 @@ class App:
         self.budgets = Budgets(self)
         self.intake = Intake(self)
         self.turns = Turns(self)
-        self.queue: Queue = DirectQueue(self.turns.take, self.tasks)
+        self.queue: Queue = DirectQueue(
+            self.turns.take, self.tasks, self.settings.limits.seconds_per_run + 60
+        )
 
-    def harness(self, team: Team) -> Harness:
+    def harness(self, team: Team, profiles: Mapping[str, Profile] | None = None) -> Harness:
         ours = self.settings.limits
         limits = Limits(ours.steps_per_agent, ours.seconds_per_run, ours.tokens_per_run)
-        return Harness(team, self.models, self.resources, limits)
+        return Harness(team, self.models, self.resources, limits, profiles=profiles)
+
+    async def refresh(self) -> None:
+        """Take in what other processes, and the team files, have changed."""
+        await self.teams.refresh()
+        await self.budgets.refresh()
+
+    async def reload(self) -> None:
+        """Drop all that was read from the database, which has been replaced."""
+        teams = Teams(self)
+        await teams.start()
+        self.teams, self.budgets, self.intake = teams, Budgets(self), Intake(self)
 
     def attach(self, adapter: Adapter) -> None:
         """Read from and deliver to a platform that no other process serves."""
@@ -57,13 +71,24 @@ class App:
 
 
 @asynccontextmanager
+async def open_database(install: Installation, url: str = "") -> AsyncIterator[Database]:
+    install.make_home()
+    db = Database(url or install.database_url)
+    try:
+        await migrate(db, install.backups)
+        yield db
+    finally:
+        await db.close()
+
+
+@asynccontextmanager
 async def open_app(install: Installation, progress: Callable[[str], None]) -> AsyncIterator[App]:
     async with AsyncExitStack() as stack:
         resources = await stack.enter_async_context(open_catalog(install, progress))
-        db = Database(install.database_url)
-        stack.push_async_callback(db.close)
-        await migrate(db, install.home / "backups")
+        db = await stack.enter_async_context(open_database(install))
         app = App(install, Store(db), resources)
         stack.push_async_callback(app.tasks.cancel)
+        app.feeds.start()
+        stack.push_async_callback(app.feeds.close)
         await app.teams.start()
         yield app

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from adapters.inbound import Attachment, Person, Place
+from harnesses.conversation import Exchange
 from harnesses.events import File
 
 
@@ -29,8 +30,12 @@ class Ask:
     """Show the answer to the asker alone."""
     notes: list[str] = field(default_factory=list)
     """To show beside the answer."""
+    earlier: list[Exchange] = field(default_factory=list)
+    """The conversation so far, from a client that keeps it itself."""
     schema: dict[str, Any] | None = None
     """A JSON Schema that the answer must fit."""
+    revision: int = 0
+    """Of the admins' settings when it was asked: a worker that knows less catches up first."""
     values: dict[str, str] = field(default_factory=dict)
     """For a queued command: its form's fields."""
 

@@ -49,6 +49,8 @@ def call_input(call: CallReport) -> tuple[str, str]:
 def draw_card(report: Report, *, unfolded: bool = False) -> Card:
     """While a run is going, its card changes only when its log does, so no edit is spent on a clock."""
     state, word = _STATES[report.status]
+    if state == "degraded" and not any(agent.status == "failed" for agent in report.agents.values()):
+        word = "Finished with errors"
     headline = [report.team, word]
     if report.over:
         headline.append(_seconds(report.started, report.ended))
@@ -101,7 +103,7 @@ def _outro(report: Report) -> list[str]:
         lines.append(f"Context cut in {words.plural(len(report.cuts), 'place')}: {where}")
     elif report.over:
         lines.append("Context kept")
-    if report.status == "failed":
+    if report.error:
         lines.append(f"Error {report.code}: {report.error}")
     return lines
 

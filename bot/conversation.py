@@ -64,7 +64,7 @@ class StoredConversation:
         asked = {run.key, *(row.key for row in earlier)}
         others = [remark for remark in self.remarks if remark["id"] not in asked]
         said += [(remark["at"], Exchange(remark["text"], "", remark["author"])) for remark in others]
-        exchanges = [exchange for _, exchange in sorted(said, key=lambda pair: pair[0])]
+        exchanges = self._ask.earlier + [exchange for _, exchange in sorted(said, key=lambda pair: pair[0])]
         # The root says what a thread is about, however long it has grown.
         return exchanges if len(exchanges) <= limit else [exchanges[0], *exchanges[1 - limit :]]
 
@@ -83,6 +83,7 @@ class StoredConversation:
                 "cached": total.cached,
                 "output": total.output,
                 "cost": total.cost,
+                "crashes": 1,  # a turn that gets on is not the one that crashes the process
             }
         elif isinstance(entry, Final):
             write.ending = {

@@ -1,10 +1,9 @@
 """Accept a question: check the limits, then store and queue it in one transaction."""
 
 import time
-from collections import deque
 from typing import TYPE_CHECKING
 
-from bot import words
+from bot.admission import Admission
 from bot.ask import Ask
 from bot.delivery.rows import delivery_row
 from bot.errors import Refusal
@@ -16,16 +15,15 @@ if TYPE_CHECKING:
     from bot.app import App
 
 MAX_QUESTION = 100_000
-HOUR = 3600
 
 
 class Intake:
     def __init__(self, app: "App") -> None:
         self._app = app
-        self._asked: dict[str, deque[float]] = {}
+        self._admission = Admission(app.store.runs, app.settings.limits)
 
     async def accept(
-        self, key: str, question: str, ask: Ask, version: Version | None, *, id: str = ""
+        self, key: str, question: str, ask: Ask, version: Version | None, *, id: str = "", per_hour: int = 0
     ) -> str | None:
         """The new run's id, or None if `key` was accepted before. With no `version`, it is a queued command.
 
@@ -37,12 +35,12 @@ class Intake:
                 f"A question may have {MAX_QUESTION:,} characters. Attach the rest as a file.", "too_large"
             )
         try:
-            asked = await self._take_turn(ask.person.id, now)
+            await self._admission.admit(ask.person.id, place.channel_id, now, per_hour)
         except Refusal:
             if await app.store.runs.by_key(key):
                 return None
             raise
-        team = version.team.name if version else ""
+        team, ask.revision = (version.team.name, version.revision) if version else ("", 0)
         run = {
             "id": id,
             "key": key,
@@ -63,33 +61,17 @@ class Intake:
             "channel": place.channel_id,
             "place": place,
         }
-        thread |= {"team": team, "starter": ask.person.id, "active": now}
+        thread |= {"team": team, "starter": ask.person.id, "active": now, "following": now}
         delivery = delivery_row(id, "run", place, run=id) if version and ask.chat else None
+        entry = app.queue.entry(id, place.thread_id, (place.channel_id, ask.person.id))
         accepted = False
         try:
-            accepted = await app.store.runs.accept(
-                NewRun(run, thread, delivery, app.queue.entry(id, place.thread_id))
-            )
+            accepted = await app.store.runs.accept(NewRun(run, thread, delivery, entry))
         finally:
             if not accepted:
-                asked.remove(now)
+                self._admission.withdraw(ask.person.id, now)
         if not accepted:
             return None
         app.queue.wake(id)
         app.deliver(delivery)
         return id
-
-    async def _take_turn(self, person: str, now: float) -> deque[float]:
-        if person not in self._asked:
-            stored = await self._app.store.runs.times_asked(person, now - HOUR)
-            self._asked.setdefault(person, deque(stored))
-        asked, limit = self._asked[person], self._app.settings.limits.turns_per_person_hour
-        while asked and asked[0] < now - HOUR:
-            asked.popleft()
-        if len(asked) >= limit:
-            wait = words.span(asked[0] + HOUR - now)
-            raise Refusal(
-                f"You have reached the limit of {limit} questions an hour. Try again in {wait}.", "rate"
-            )
-        asked.append(now)
-        return asked

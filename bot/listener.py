@@ -3,17 +3,21 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from adapters.base import Adapter, CommandHint
+from adapters.base import Adapter, CommandHint, PlatformError, Unavailable
 from adapters.inbound import Command, Message, Person, Place, Reaction
 from adapters.outbound import Post, Replace, Response
-from bot import access
+from bot import access, words
+from bot.admin import outcomes
 from bot.ask import Ask
+from bot.catch_up import CatchUp
 from bot.commands import dispatch, table
 from bot.delivery.rows import delivery_row, post_row
 from bot.errors import Refusal
 from storage.database import Row
+from storage.errors import StorageUnavailable
 
 if TYPE_CHECKING:
     from bot.app import App
@@ -25,8 +29,16 @@ class Listener:
     def __init__(self, app: "App", adapter: Adapter) -> None:
         self._app, self._adapter = app, adapter
         self._handling: dict[str, asyncio.Event] = {}
+        self.catch_up = CatchUp(app, adapter, self._consider)
 
     async def on_message(self, message: Message) -> None:
+        try:
+            await self._consider(message)
+        except (StorageUnavailable, Unavailable):
+            self.catch_up.hold(message)
+            raise
+
+    async def _consider(self, message: Message) -> None:
         app, place = self._app, message.place
         if access.is_silent(app.settings, place) or not (message.addressed or message.in_thread):
             return
@@ -77,6 +89,10 @@ class Listener:
             if message.from_bot or (refusal.code == "refused" and not message.addressed):
                 return
             reply = Post.of(str(refusal))
+        except Unavailable:
+            raise
+        except PlatformError as error:
+            reply = Post.of(f"I could not take this question. {words.escape(str(error))}")
         await self._reply(message, reply)
 
     async def _reply(self, message: Message, reply: Response) -> None:
@@ -120,10 +136,19 @@ class Listener:
             return Post.of(str(refusal))
 
     async def on_reaction(self, reaction: Reaction) -> None:
-        """Recorded as an outcome once those exist."""
+        app, place = self._app, reaction.place
+        id = await app.store.deliveries.run_with_ref(place.channel_id, reaction.ref)
+        if not id or not (run := await app.store.runs.get(id)):
+            return
+        with suppress(Refusal):  # a reaction from a guest, or on an unfinished run, is only a reaction
+            access.admit(app.settings, await self._adapter.identify(place))
+            if reaction.added:
+                await outcomes.record(app, run, place.asker, reaction.up, "reaction")
+            else:
+                await outcomes.withdraw(app, run, place.asker, reaction.up)
 
     async def on_connected(self) -> None:
-        """Catch up."""
+        self.catch_up.reconnected()
 
     async def home(self, place: Place) -> Post:
         response = await self.on_command(Command("", place, "home"))

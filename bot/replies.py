@@ -1,12 +1,15 @@
 """A run as the JSON object that `ask --json` and the API return."""
 
 from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
 
 from bot.errors import Refusal
 from bot.paging import Page, read_page, turn_page
 from harnesses.events import File, Json
 from harnesses.report import AgentReport, Report
-from storage.store import Store
+
+if TYPE_CHECKING:
+    from bot.app import App
 
 SAMPLE_NOTE = "Sample data"
 
@@ -40,25 +43,28 @@ def _reply(report: Report, pages: list[Page], artifacts: list[Json], *, sample: 
     }
 
 
-async def run_reply(
-    store: Store, report: Report, locate: Callable[[File], Awaitable[str]], *, sample: bool
-) -> Json:
+async def run_reply(app: "App", report: Report, locate: Callable[[File], Awaitable[str]]) -> Json:
     """`locate` gives an artifact's path or URL."""
-    pages, expired = [], []
+    pages, notes = [], [verified] if (verified := app.teams.verified_note(report)) else []
     for result in report.results if report.text else ():
         try:
-            pages.append(await read_page(store, result, 0))
+            pages.append(await read_page(app.store, result, 0))
         except Refusal as refusal:
-            expired.append(str(refusal))
+            notes.append(str(refusal))
     artifacts = [{"name": f.name, "type": f.type, "location": await locate(f)} for f in report.artifacts]
-    reply = _reply(report, pages, artifacts, sample=sample)
-    return reply | {"notes": reply["notes"] + expired}
+    reply = _reply(report, pages, artifacts, sample=app.install.sample)
+    return reply | {"notes": reply["notes"] + notes}
 
 
-async def more_reply(store: Store, thread: str, team: str, *, sample: bool) -> Json:
+def with_value(reply: Json, report: Report) -> Json:
+    """For a question that came with a schema: the text is JSON and nothing else, and `value` is it, parsed."""
+    return reply | {"text": report.text, "value": report.value}
+
+
+async def more_reply(app: "App", thread: str, team: str) -> Json:
     """The answer to "show more": the next page, or why there is none."""
     try:
-        run, page = await turn_page(store, thread)
+        run, page = await turn_page(app.store, thread)
     except Refusal as refusal:
-        return _reply(Report("", team, "succeeded", str(refusal)), [], [], sample=sample)
-    return _reply(Report(run.id, run.team, "succeeded", page.line), [page], [], sample=sample)
+        return _reply(Report("", team, "succeeded", str(refusal)), [], [], sample=app.install.sample)
+    return _reply(Report(run.id, run.team, "succeeded", page.line), [page], [], sample=app.install.sample)

@@ -111,6 +111,23 @@ class Installation:
         return self.file.parent
 
     @property
+    def cache(self) -> Path:
+        return self.home / "cache"
+
+    @property
+    def backups(self) -> Path:
+        return self.home / "backups"
+
+    def make_home(self) -> None:
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.cache.mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise ConfigError(
+                f"Cannot write to {self.home}: {error.strerror}. Set THREADCREW_HOME."
+            ) from error
+
+    @property
     def database_url(self) -> str:
         return os.getenv("THREADCREW_DATABASE_URL") or f"sqlite:///{self.home / 'threadcrew.db'}"
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from typing import Any
 
 import structlog
@@ -16,10 +17,11 @@ class Tasks:
     def __init__(self) -> None:
         self._running: set[asyncio.Task[Any]] = set()
 
-    def start(self, job: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+    def start(self, job: Coroutine[Any, Any, Any], *, awaited: bool = False) -> asyncio.Task[Any]:
+        """With `awaited`, the caller deals with a failure; else it is logged."""
         task = asyncio.create_task(job)
         self._running.add(task)
-        task.add_done_callback(self._ended)
+        task.add_done_callback(self._running.discard if awaited else self._ended)
         return task
 
     def _ended(self, task: asyncio.Task[Any]) -> None:
@@ -27,10 +29,13 @@ class Tasks:
         if not task.cancelled() and task.exception():
             log.error("background task failed", exc_info=task.exception())
 
-    async def wait(self) -> None:
-        """Until none is left, including those that start meanwhile."""
-        while self._running:
-            await asyncio.wait(self._running)
+    async def wait(self, seconds: float | None = None) -> bool:
+        """Until none is left, including those that start meanwhile. False if the time ran out first."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while self._running:
+                    await asyncio.wait(self._running)
+        return not self._running
 
     async def cancel(self) -> None:
         while self._running:

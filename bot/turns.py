@@ -1,20 +1,22 @@
 """The turn function: take a stored run to its end. The queue, `ask` and `chat` all call this."""
 
 import asyncio
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import structlog
 
 from adapters.base import PlatformError
 from bot import access, uploads
+from bot.admin import outcomes
 from bot.ask import Ask
 from bot.commands.dispatch import run_queued
 from bot.conversation import StoredConversation, Superseded
 from bot.errors import Refusal
-from bot.feeds import Feed
 from bot.supervisor import StoredSupervisor
 from harnesses.errors import HarnessError
-from harnesses.events import Final, load_entry
+from harnesses.events import Entry, Final, Partial, load_entry
+from harnesses.report import Report
 from harnesses.run import Turn
 from storage.database import Row
 from storage.errors import StorageUnavailable
@@ -34,13 +36,14 @@ class Turns:
     def __init__(self, app: "App") -> None:
         self._app = app
         self.running: dict[str, StoredSupervisor] = {}
+        self.on_end: Callable[[Row, Report], None] | None = None
 
-    async def take(self, id: str) -> None:
+    async def take(self, id: str, held: float = 0) -> None:
         """Returns once the run is over, waits for a person, or belongs to another worker."""
         with structlog.contextvars.bound_contextvars(run=id):
             while True:
                 try:
-                    if claim := await self._app.store.runs.claim(id):
+                    if claim := await self._app.store.runs.claim(id, held):
                         await self._attempt(claim)
                 except StorageUnavailable as error:
                     log.warning("turn paused", cause=str(error))
@@ -57,6 +60,8 @@ class Turns:
             return False
         if run.id in self.running:
             self.running[run.id].stop.set()
+        elif not run.attempt:
+            app.tasks.start(self.take(run.id))  # ends it now, not when its place in the queue comes up
         else:
             app.queue.wake(run.id)
         return True
@@ -73,12 +78,14 @@ class Turns:
         entries = [load_entry(data) for data in await app.store.log.read(run.id)] if run.attempt > 1 else []
         conversation = StoredConversation(app.store, claim, ask, entries)
         supervisor = self.running[run.id] = StoredSupervisor(app, run, ask)
+        awaited_here = ask.place.platform in app.couriers if ask.chat else app.feeds.peek(run.id) is not None
         feed = app.feeds.get(run.id, run.team)
+        tell = app.feeds.teller(feed, read_elsewhere=not awaited_here)
         feed.resume(entries)
         if run.attempt > 1 and ask.chat and run.origin != "command":
             app.deliver({"id": run.id, "platform": ask.place.platform})
         try:
-            if final := await self._work(claim, ask, conversation, supervisor, feed):
+            if final := await self._work(claim, ask, conversation, supervisor, tell):
                 conversation.append(run.id, final)
                 await conversation.commit()
                 feed.push(final)
@@ -88,9 +95,11 @@ class Turns:
                 code=feed.report.code,
                 tokens=feed.report.usage.tokens,
             )
+            if self.on_end:
+                self.on_end(run, feed.report)
         finally:
-            feed.local = False
             if self.running.get(run.id) is supervisor:
+                feed.local = False
                 del self.running[run.id]
 
     async def _work(
@@ -99,7 +108,7 @@ class Turns:
         ask: Ask,
         conversation: StoredConversation,
         supervisor: StoredSupervisor,
-        feed: Feed,
+        tell: Callable[[Entry | Partial], None],
     ) -> Final | None:
         """An ending to log, unless the harness has logged its own."""
         run = claim.run
@@ -109,9 +118,7 @@ class Turns:
             return Final(
                 "failed", error=f"This turn was cut off {MAX_CRASHES} times, so I gave up.", code="crashed"
             )
-        turn = Turn(
-            run.question, run.id, conversation=conversation, supervisor=supervisor, on_event=feed.push
-        )
+        turn = Turn(run.question, run.id, conversation=conversation, supervisor=supervisor, on_event=tell)
         turn.closed = access.closed_resources(self._app.settings, run.channel, run.person)
         try:
             if run.origin == "command":
@@ -130,6 +137,7 @@ class Turns:
 
     async def _answer(self, claim: Claim, ask: Ask, turn: Turn, conversation: StoredConversation) -> None:
         app, run = self._app, claim.run
+        profiles = await app.teams.profiles(ask.revision)
         team = await app.teams.version(run.team, run.team_version)
         notes = list(ask.notes)
         if ask.read_thread or (ask.chat and not claim.first):
@@ -140,7 +148,9 @@ class Turns:
         )
         turn.author, turn.watched = ask.person.name, ask.watched
         turn.images, turn.notes = received.images, notes + received.notes
-        await app.harness(team).take(turn)
+        turn.schema, turn.audience = ask.schema, access.audience(app.settings, ask.place, team, turn.closed)
+        turn.hints = app.teams.hints(run.team, run.question)
+        await outcomes.note_gap(app, run, team, await app.harness(team, profiles).take(turn))
 
     async def _read_thread(self, claim: Claim, ask: Ask, conversation: StoredConversation) -> list[str]:
         """Give the conversation what others said here, and the ask their files that we have not seen."""

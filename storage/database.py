@@ -141,7 +141,9 @@ class Database:
         for write in group:
             by_handler.setdefault(write[0], []).append(write)
         outcomes: list[tuple[asyncio.Future[Any], Any]] = []
-        for handler, writes in by_handler.items():
+        # One order in every worker, so that two groups cannot deadlock.
+        for handler in sorted(by_handler, key=lambda handler: (handler.__module__, handler.__name__)):
+            writes = by_handler[handler]
             results = handler(connection, [item for _, item, _ in writes])
             outcomes += zip((future for _, _, future in writes), results, strict=True)
         return outcomes

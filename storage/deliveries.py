@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from storage.database import Database, Row, upsert
-from storage.tables import deliveries
+from storage.tables import deliveries, runs
 
 _UNFINISHED = deliveries.c.finished == sa.literal_column("0")
 _GET = sa.select(deliveries).where(deliveries.c.id == sa.bindparam("id"))
@@ -53,9 +53,10 @@ class Deliveries:
     async def backlog(self) -> dict[str, int]:
         """Unfinished deliveries, by platform."""
         counts = sa.select(deliveries.c.platform, sa.func.count()).where(_UNFINISHED)
-        return {name: count for name, count in await self._db.fetch(counts.group_by(deliveries.c.platform))}
+        return {row[0]: row[1] for row in await self._db.fetch(counts.group_by(deliveries.c.platform))}
 
-    async def with_ref(self, runs: list[str], ref: str) -> str | None:
-        """Which of these runs has a message with this ref."""
-        found = sa.select(deliveries.c.id, deliveries.c.refs).where(deliveries.c.id.in_(runs))
+    async def run_with_ref(self, channel: str, ref: str) -> str | None:
+        """Which of a channel's latest runs has a message with this ref."""
+        latest = sa.select(runs.c.id).filter_by(channel=channel).order_by(runs.c.id.desc()).limit(500)
+        found = sa.select(deliveries.c.id, deliveries.c.refs).where(deliveries.c.id.in_(latest))
         return next((id for id, refs in await self._db.fetch(found) if ref in (refs or {}).values()), None)

@@ -6,6 +6,7 @@ from functools import partial
 
 import sqlalchemy as sa
 
+from storage import admin
 from storage.database import Database
 from storage.tables import (
     approvals,
@@ -40,6 +41,7 @@ def _expire_results(connection: sa.Connection, ids: Sequence[str]) -> None:
 def _drop_runs(connection: sa.Connection, ids: Sequence[str]) -> None:
     # The runs go first: once their rows are locked and gone, a worker that still has one can write nothing.
     connection.execute(runs.delete().where(runs.c.id.in_(ids)))
+    admin.drop_runs(connection, ids)
     kept = sa.select(results.c.id).where(results.c.run.in_(ids))
     connection.execute(chunks.delete().where(chunks.c.result.in_(kept)))
     _drop_files(connection, connection.scalars(sa.select(files.c.id).where(files.c.run.in_(ids))).all())
@@ -78,23 +80,21 @@ class Erasure:
         idle = sa.select("thread:" + threads.c.id).where(threads.c.active < before)
         await self._delete(states.c.owner, states.c.owner.in_(idle))
 
-    async def expire_runs(self, before: float) -> list[str]:
-        """Gives the runs' ids."""
-        gone = await self._sweep(runs.c.id, (runs.c.ended > 0) & (runs.c.ended < before), _drop_runs)
+    async def expire_runs(self, before: float) -> None:
+        await self._sweep(runs.c.id, (runs.c.ended > 0) & (runs.c.ended < before), _drop_runs)
         await self._delete(deliveries.c.id, deliveries.c.created < before)
         await self._drop_threads(threads.c.active < before)
-        return gone
 
-    async def _drop_threads(self, where: Condition) -> list[str]:
-        """Those that have no runs left. Gives the owners of the states that went with them."""
+    async def _drop_threads(self, where: Condition) -> None:
+        """Those that have no runs left."""
         empty = where & ~sa.exists().where(runs.c.thread == threads.c.id)
         await self._delete(
             states.c.owner, states.c.owner.in_(sa.select("thread:" + threads.c.id).where(empty))
         )
-        return [f"thread:{id}" for id in await self._delete(threads.c.id, empty)]
+        await self._delete(threads.c.id, empty)
 
-    async def forget(self, scope: str, id: str) -> tuple[list[str], list[str]]:
-        """Erase a `person` or a `channel`. Gives the runs' ids, and the owners whose caches must go too.
+    async def forget(self, scope: str, id: str) -> tuple[int, list[str]]:
+        """Erase a `person` or a `channel`. Gives the number of runs, and the owners whose caches must go too.
 
         Totals of spend stay, under a name that leads to nobody.
         """
@@ -113,13 +113,15 @@ class Erasure:
         await self._db.execute(schedules.delete().where(schedules.c[scope] == id))
         nobody = f"forgotten:{secrets.token_hex(4)}"
         await self._db.execute(spend.update().where(spend.c[scope] == id).values({scope: nobody}))
+        erase = admin.erase_person if scope == "person" else admin.erase_channel
+        await self._db.transact(lambda connection: erase(connection, id))
         if scope == "person":
             await self._db.execute(threads.update().filter_by(starter=id).values(starter=nobody))
             # Remarks are only a copy of what the platform has, and are not kept by their author's id.
             await self._db.execute(
                 threads.update().where(threads.c.remarks.is_not(None)).values(remarks=None)
             )
-        return gone, touched
+        return len(gone), touched
 
 
 def _apply(

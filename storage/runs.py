@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from storage.database import Database, Row, upsert
-from storage.tables import deliveries, entries, runs, threads
+from storage.tables import approvals, deliveries, entries, runs, threads
 
 Enqueue = Callable[[sa.Connection], None]
 """Puts a run on the turn queue, inside our transaction."""
@@ -33,8 +33,14 @@ _HISTORY = (
 _CLAIM = (
     runs.update()
     .where(runs.c.id.in_(sa.bindparam("ids", expanding=True)), runs.c.ended == 0)
+    .where(  # a terminal command never takes a run away from whoever is on it
+        (sa.bindparam("until", type_=sa.Double) == 0)
+        | (runs.c.held == sa.bindparam("until", type_=sa.Double))
+        | (runs.c.attempt == 0)
+        | (runs.c.status == "waiting")
+    )
     .values(attempt=runs.c.attempt + 1, crashes=runs.c.crashes + 1, status="running")
-    .values(held=sa.bindparam("until"))
+    .values(held=sa.bindparam("until", type_=sa.Double))
     .values(started=sa.case((runs.c.started == 0, sa.bindparam("now")), else_=runs.c.started))
     .returning(runs)
 )
@@ -115,10 +121,16 @@ class Runs:
         """Runs that are queued, running or waiting, oldest first."""
         return await self._db.fetch(sa.select(runs).where(runs.c.thread == thread, OPEN).order_by(runs.c.id))
 
-    async def running(self) -> Sequence[Row]:
-        """Every run that is queued or being worked on, oldest first."""
+    async def open_of(self, scope: str, id: str) -> Sequence[Row]:
+        """The same, for a `person` or a `channel`."""
+        return await self._db.fetch(sa.select(runs).where(OPEN, runs.c[scope] == id))
+
+    async def runnable(self) -> Sequence[Row]:
+        """Every unfinished run that does not wait for a person, oldest first."""
         columns = (runs.c.id, runs.c.thread, runs.c.created, runs.c.held)
-        return await self._db.fetch(sa.select(*columns).where(_RUNNING).order_by(runs.c.id))
+        pending = sa.exists().where(approvals.c.run == runs.c.id, approvals.c.status == "pending")
+        free = (runs.c.status == "running") | runs.c.stop | ~pending
+        return await self._db.fetch(sa.select(*columns).where(OPEN, free).order_by(runs.c.id))
 
     async def load(self, person: str = "", channel: str = "") -> tuple[int, int, int]:
         """How many runs are queued or being worked on: in all, for this person, and in this channel."""

@@ -37,6 +37,7 @@ class TerminalAdapter(Adapter):
         self.unfolded = False
         self._folder, self._numbered = folder, numbered
         self._live: dict[str, Post] = {}
+        self._still = False
         self._region: Region | None = None
 
     def place(self, thread: str) -> Place:
@@ -98,8 +99,13 @@ class TerminalAdapter(Adapter):
         self._live[key] = post
         self._redraw()
 
+    def hold_still(self, still: bool) -> None:
+        """Draw no progress, while the person types an answer."""
+        self._still = still
+        self._redraw()
+
     def _redraw(self) -> None:
-        parts = [part for post in self._live.values() for part in post.parts]
+        parts = [] if self._still else [part for post in self._live.values() for part in post.parts]
         drawn: list[RenderableType] = [draw(part) for part in parts if isinstance(part, Text | Card)]
         if drawn:
             self._region = self._region or Region(console=self.console, transient=True, auto_refresh=False)

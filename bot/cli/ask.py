@@ -52,13 +52,11 @@ async def _json_reply(
 ) -> Json:
     install, store, thread = console.app.install, console.app.store, console.place.thread_id
     if more:
-        return await replies.more_reply(
-            store, thread, (await console.team(team)).team.name, sample=install.sample
-        )
+        return await replies.more_reply(console.app, thread, (await console.team(team)).team.name)
 
     async def locate(file: File) -> str:
         upload = Upload(file.name, file.type, await store.files.read(thread, file.id) or b"")
-        return str(await asyncio.to_thread(save_upload, install.home / "cache" / "files", upload))
+        return str(await asyncio.to_thread(save_upload, install.cache / "files", upload))
 
     report = await console.ask(text, team, files, drawn=False)
-    return await replies.run_reply(store, report, locate, sample=install.sample)
+    return await replies.run_reply(console.app, report, locate)

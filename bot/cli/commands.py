@@ -1,5 +1,6 @@
 """Names, options and help texts. Each command hands over to a function in a sibling module."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -89,6 +90,84 @@ def query(**arguments: Any) -> None:
 def search(**arguments: Any) -> None:
     """Search a resource or a path, as the researcher would."""
     _run("search:search", **arguments)
+
+
+@_command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=".")
+def init(folder: Path) -> None:
+    """Write a starter set-up, and say how to add the bot to Slack and Discord."""
+    from bot.cli.init import init
+    from bot.cli.runner import one_line_errors
+
+    with one_line_errors():
+        init(folder, click.get_current_context().meta.get("config"))
+
+
+@_command()
+def doctor() -> None:
+    """Check every part of the set-up."""
+    _run("doctor:doctor")
+
+
+@_command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+def backup(**arguments: Any) -> None:
+    """Save the database to a new file. Safe beside a running server."""
+    _run("operate:backup", **arguments)
+
+
+@_command()
+@click.argument("url")
+def move(**arguments: Any) -> None:
+    """Copy a SQLite installation into an empty PostgreSQL database."""
+    _run("operate:move", **arguments)
+
+
+@_command()
+@click.option("--yes", is_flag=True, help="Replace the database without asking first.")
+@click.argument("words", nargs=-1, required=True, metavar=f"FILE | {TABLE['restore'].arguments}")
+def restore(words: tuple[str, ...], yes: bool) -> None:
+    """Replace the database with a backup, or make a team's old version live."""
+    if len(words) == 1 and not re.fullmatch(r"v?\d+", words[0]):
+        _run("operate:restore", file=_FILE(words[0]), yes=yes)
+    else:
+        _run("table_command:run", text=" ".join(["restore", *words]), thread=None, files=(), channel=None)
+
+
+@main.group()
+@_config
+def keys() -> None:
+    """Keys for the HTTP API."""
+
+
+@_command(keys)
+@click.option("--team", "teams", multiple=True, help="Limit it to this team. May be repeated.")
+@click.option("--per-hour", type=click.IntRange(1, 10**9), help="Default: `limits.turns_per_person_hour`.")
+@click.argument("name")
+def create(**arguments: Any) -> None:
+    """Print a new key. It cannot be shown again."""
+    _run("keys:create", **arguments)
+
+
+@_command(keys)
+@click.argument("name")
+def rotate(**arguments: Any) -> None:
+    """Print a new secret for a key, and end the old one. Its chats and runs stay."""
+    _run("keys:rotate", **arguments)
+
+
+@_command(keys)
+@click.argument("name")
+def revoke(**arguments: Any) -> None:
+    """End a key for good."""
+    _run("keys:revoke", **arguments)
+
+
+@keys.command("list")
+@_config
+def list_keys() -> None:
+    """List the keys, without their secrets."""
+    _run("keys:show")
 
 
 def _from_table(spec: Spec) -> click.Command:

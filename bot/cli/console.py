@@ -22,6 +22,7 @@ from bot.settings import Installation
 from bot.teams import Version
 from harnesses.ids import new_id
 from harnesses.report import Report
+from storage.database import Row
 
 
 class Console:
@@ -48,16 +49,15 @@ class Console:
         ask = Ask(self.place, person, _attach(files), watched=watched, chat=drawn)
         feed = app.feeds.get(id, version.team.name)
         await app.intake.accept(id, text, ask, version, id=id)
-        await self.settle()
-        while feed.report.status == "waiting" and drawn and sys.stdin.isatty():
-            for request in await app.store.approvals.pending(id):
-                approved, reason = await confirm(f"Run {request.tool}?")
-                await approvals.decide(app, request.id, person, approved, reason)
-                await self.settle()
+        while request := await self.settle(id if drawn and sys.stdin.isatty() else ""):
+            self.terminal.hold_still(True)
+            approved, reason = await confirm(f"Run {request.tool}?")
+            self.terminal.hold_still(False)
+            await approvals.decide(app, request.id, person, approved, reason)
         return feed.report
 
-    async def command(self, text: str, files: Sequence[Path] = (), *, clicked: bool = False) -> None:
-        """Run a row of the command table. Raises Refusal."""
+    async def command(self, text: str, files: Sequence[Path] = (), *, clicked: bool = False) -> bool:
+        """Run a row of the command table. False if it was queued and then failed. Raises Refusal."""
         person = await self.terminal.identify(self.place)
         command = Command(
             new_id(), self.place, text, "click" if clicked else "typed", attachments=_attach(files)
@@ -67,16 +67,33 @@ class Console:
         if isinstance(post := response.post if isinstance(response, Replace) else response, Post):
             await self.terminal.whisper(self.place, post)
         await self.settle()
+        run = await self.app.store.runs.by_key(command.id)
+        return run is None or run.status == "succeeded"
 
-    async def settle(self) -> None:
-        """Wait for turns and deliveries. Ctrl-C stops the turn, so that no run is left running."""
+    async def settle(self, run: str = "") -> Row | None:
+        """Wait for turns and deliveries, or for a request of `run` that needs a decision.
+
+        Ctrl-C stops the turn, so that no run is left running.
+        """
         loop = asyncio.get_running_loop()
         before = signal.getsignal(signal.SIGINT)
         signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(self._stop))
         try:
-            await self.app.tasks.wait()
+            while True:
+                over = await self.app.tasks.wait(0.5)
+                if (request := await self._request(run) if run else None) or over:
+                    return request
         finally:
             signal.signal(signal.SIGINT, before)
+
+    async def _request(self, run: str) -> Row | None:
+        """The first that still counts and has been shown."""
+        store = self.app.store
+        for request in await store.approvals.pending(run):
+            shown, row = await store.deliveries.get(request.id), await store.runs.get(run)
+            if shown and shown.finished and row and not row.ended:
+                return request
+        return None
 
     def _stop(self) -> None:
         for supervisor in self.app.turns.running.values():
@@ -92,7 +109,7 @@ async def open_console(
     install: Installation, thread: str | None, *, channel: str | None = None, numbered: bool = False
 ) -> AsyncIterator[Console]:
     async with open_app(install, progress) as app:
-        terminal = TerminalAdapter(install.home / "cache" / "files", numbered=numbered)
+        terminal = TerminalAdapter(install.cache / "files", numbered=numbered)
         app.attach(terminal)
         place = terminal.place(thread or new_id())
         if channel:

@@ -1,6 +1,8 @@
 """Run a command's function, and turn each expected failure into one line."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -14,15 +16,23 @@ from bot.errors import Refusal
 from harnesses.errors import HarnessError
 from storage.errors import StorageError
 
+EXPECTED = (HarnessError, PlatformError, Refusal, StorageError)
+
 
 def progress(line: str) -> None:
     click.echo(line, err=True)
 
 
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    try:
+        yield
+    except EXPECTED as error:
+        raise click.ClickException(str(error)) from error
+
+
 def run(target: str, config: Path | None, arguments: dict[str, Any]) -> None:
     """`target` names an async function that takes the installation, and may return an exit code."""
     logs.configure("WARNING")
-    try:
+    with one_line_errors():
         sys.exit(uvloop.run(resolve_name(f"bot.cli.{target}")(settings.load(config), **arguments)))
-    except (HarnessError, PlatformError, Refusal, StorageError) as error:
-        raise click.ClickException(str(error)) from error

@@ -11,8 +11,9 @@ from bot.settings import Installation
 
 async def run(
     install: Installation, text: str, thread: str | None, files: Sequence[Path], channel: str | None
-) -> None:
+) -> int:
     async with open_console(install, thread, channel=channel) as console:
-        await console.command(text, files)
+        worked = await console.command(text, files)
         for button in console.terminal.buttons:
             click.echo(f"{button.label}: threadcrew {button.command}", err=True)
+    return 0 if worked else 1

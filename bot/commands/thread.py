@@ -1,5 +1,7 @@
 """Commands about the conversation itself: ask, stop, mute."""
 
+import time
+
 from adapters.outbound import Post
 from bot.ask import Ask
 from bot.commands.call import Call
@@ -35,7 +37,7 @@ async def stop(call: Call) -> Post | None:
 
 
 async def _set_muted(call: Call, muted: bool) -> None:
-    if not await call.app.store.threads.change(call.place.thread_id, muted=muted):
+    if not await call.app.store.threads.change(call.place.thread_id, muted=muted, following=time.time()):
         raise Refusal("Say that in a thread where I have answered.")
 
 

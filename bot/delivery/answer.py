@@ -1,5 +1,7 @@
 """A finished run's answer as a post: text, sources, charts, tables and thumbs."""
 
+from typing import TYPE_CHECKING
+
 from adapters.base import Adapter
 from adapters.outbound import Button, Buttons, Link, Note, Part, Post, Text, Upload
 from bot import paging, words
@@ -10,16 +12,22 @@ from harnesses.report import Report
 from harnesses.rows import Result
 from storage.store import Store
 
+if TYPE_CHECKING:
+    from bot.app import App
+
 MAX_SOURCES = 8
 
 
-async def draw_answer(store: Store, adapter: Adapter, thread: str, report: Report, *, sample: bool) -> Post:
+async def draw_answer(app: "App", adapter: Adapter, thread: str, report: Report) -> Post:
+    store = app.store
     notes: list[Part] = [Note(f"⚠ {note}") for note in report.notes]
     if report.status == "cancelled":
         return Post([Text("Stopped."), *notes])
     if not report.text:
         return Post([Text(f"I could not answer this. {words.escape(report.error)}"), *notes])
-    parts: list[Part] = [Text(report.text), *notes, _sources(report, sample)]
+    parts: list[Part] = [Text(report.text), *notes, _sources(report, app.install.sample)]
+    if verified := app.teams.verified_note(report):
+        parts.append(Note(verified))
     if report.error:
         parts.insert(1, Note(f"⚠ Part of the work failed. {report.error}"))
     for file in report.artifacts:

@@ -21,6 +21,7 @@ log = structlog.get_logger()
 
 Kind = Literal["card", "text"]
 PACE_SECONDS = 0.1
+TICK_SECONDS = 0.5
 WORKING_SECONDS = 5
 QUEUED_SECONDS = 2
 STREAM_AFTER_SECONDS = 0.3
@@ -48,7 +49,7 @@ class RunDelivery:
                 seen = len(feed.events)
                 if not private:
                     await self._show_progress(feed)
-                await feed.wait(seen)
+                await feed.wait(seen, TICK_SECONDS)
                 await feed.rest(PACE_SECONDS)
             async with self._turn:
                 await (self._whisper(feed) if private else self._finish(feed))
@@ -143,10 +144,7 @@ class RunDelivery:
         return True
 
     async def _answer(self, feed: Feed) -> Post:
-        app = self._app
-        return await draw_answer(
-            app.store, self._adapter, self._run.thread, feed.report, sample=app.install.sample
-        )
+        return await draw_answer(self._app, self._adapter, self._run.thread, feed.report)
 
     async def _whisper(self, feed: Feed) -> None:
         if feed.report.over:

@@ -1,6 +1,6 @@
 """A question's way from a platform to its answer."""
 
-from bot.durable_queue import DurableQueue
+from bot.server.durable_queue import DurableQueue
 from harnesses.events import Output, Source
 from harnesses.ids import new_id
 from harnesses.rows import Result, pack

@@ -1,0 +1,27 @@
+"""`forget`: erase what is kept of a person or a channel."""
+
+import re
+
+from adapters.outbound import Button, Post
+from bot import retention, words
+from bot.admin import audit
+from bot.commands.call import Call
+from bot.errors import Refusal
+
+
+async def forget(call: Call) -> Post:
+    match = re.fullmatch(r"(person|channel)(?:\s+(?!yes$)(\S+))?(\s+yes)?", call.text, re.I)
+    if not match or not (match[2] or match[1].lower() == "channel"):
+        raise call.usage()
+    scope, id = match[1].lower(), match[2] or call.place.channel_id
+    if not re.fullmatch(r"[a-z]+:[\w.@-]{1,60}", id):
+        raise Refusal(f"Write the id with its platform, as in `{call.person.id}`.", "usage")
+    if not match[3]:
+        question = f"Erase every question, answer, file and note of the {scope} {words.code(id)}, for good?"
+        return Post.of(question, Button("Erase", f"forget {scope} {id} yes", "danger"))
+    erased = await retention.forget(call.app, scope, id)
+    await audit.record(call.app, call.person, "forget", f"{scope} {id}")
+    return Post.of(
+        f"Erased {words.plural(erased, 'run')}, and all else that I kept of {words.code(id)}. "
+        "Messages on the platform, and backups, are not touched."
+    )

@@ -1,0 +1,81 @@
+"""Questions on a timetable. The worker that holds a platform's connection fires its schedules."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo, available_timezones
+
+import structlog
+
+from adapters.base import Adapter, PlatformError, Unavailable
+from adapters.outbound import Post
+from bot import access, words
+from bot.ask import Ask
+from bot.delivery.rows import post_row
+from bot.errors import Refusal
+from storage.database import Row
+
+if TYPE_CHECKING:
+    from bot.app import App
+
+log = structlog.get_logger()
+
+LATE_SECONDS = 3600
+"""After downtime a schedule fires once, and only if its last time is no longer ago than this."""
+
+
+def check(cron: str, zone: str) -> str:
+    """The zone's proper name. Raises Refusal. Reads the zone files, so call it in a thread."""
+    from croniter import croniter
+
+    fields = cron.split()
+    if len(fields) != 5 or not croniter.is_valid(cron, strict=True):
+        raise Refusal(f"{words.code(cron)} is no cron time. `0 9 * * mon-fri` is 9:00 on weekdays.", "usage")
+    if not fields[0].isdecimal():
+        raise Refusal("A schedule may fire hourly at most, so give one number as its minute.", "usage")
+    known = {name.casefold(): name for name in available_timezones()}
+    if zone.casefold() not in known:
+        raise Refusal(f"{words.code(zone)} is no time zone. Write one such as `Europe/Paris`.", "usage")
+    return known[zone.casefold()]
+
+
+def next_time(cron: str, zone: str, after: float) -> float:
+    """By the wall clock: a time that a clock change repeats comes once, and one that it skips comes late."""
+    from croniter import croniter
+
+    local = ZoneInfo(zone)
+    times = croniter(cron, datetime.fromtimestamp(after, local).replace(tzinfo=None))
+    while (moment := times.get_next(datetime).replace(tzinfo=local, fold=0).timestamp()) <= after:
+        continue
+    return float(moment)
+
+
+async def fire_due(app: "App", adapter: Adapter, now: float) -> None:
+    for row in await app.store.schedules.due(adapter.name, now):
+        due = row.due if row.due >= now - LATE_SECONDS else next_time(row.cron, row.zone, now - LATE_SECONDS)
+        if due <= now:
+            try:
+                await _fire(app, adapter, row, f"schedule:{row.id}:{due:.0f}")
+            except Unavailable:
+                raise
+            except PlatformError as error:
+                log.warning("schedule skipped", schedule=row.id, cause=str(error))
+        await app.store.schedules.change(row.id, due=next_time(row.cron, row.zone, now))
+
+
+async def _fire(app: "App", adapter: Adapter, row: Row, key: str) -> None:
+    ask = Ask.load(row.request)
+    if await app.store.runs.by_key(key):
+        return
+    try:
+        if ask.person.id.startswith(f"{adapter.name}:"):
+            ask.person = await adapter.identify(ask.place)
+        if not access.is_admin(app.settings, ask.person):
+            await app.store.schedules.change(row.id, paused=True)
+            raise Refusal("Whoever made it is no longer an admin, so it is paused.")
+        if version := await app.teams.for_place(ask.place):
+            ask.place = await adapter.open_thread(ask.place, row.question, announce=True)
+            await app.intake.accept(key, row.question, ask, version)
+    except Refusal as refusal:
+        post = Post.of(f"The schedule `{row.id}` did not fire. {refusal}")
+        await app.store.deliveries.add(told := post_row(key, ask.place, post))
+        app.deliver(told)
