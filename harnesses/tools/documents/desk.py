@@ -58,14 +58,14 @@ class Desk:
         if all(source.title != newest for source in self._sheet.sources):
             for passage in view.passages(newest, range(1, PASSAGES)):
                 self._sheet.quote(passage, self._prefix(uploads), "", cut_for="")
-        return self._finish()
+        return self._finish(asked)
 
     async def search(self, question: str, source: str | None = None) -> Output:
         shelves = [shelf for shelf in self._shelves if source in (None, shelf.name)]
         if not shelves:
             raise ToolError(f"source is one of: {', '.join(shelf.name for shelf in self._shelves)}.")
         self._quote(await self._find(question, shelves), question)
-        return self._finish()
+        return self._finish(question)
 
     async def read_around(self, label: str) -> Output:
         path, _, number = label.strip().removeprefix("[").partition("] ")[0].rstrip("]").rpartition("#")
@@ -131,12 +131,16 @@ class Desk:
         for rank, (shelf, hit) in enumerate(found):
             self._sheet.quote(hit.passage, self._prefix(shelf), shelf.url, cut_for=None if rank else question)
 
-    def _finish(self) -> Output:
-        """When nothing was found, the answer may lie in a file that could not be read, so name those."""
-        sheet = self._sheet
+    def _finish(self, question: str) -> Output:
+        """Name the files that could not be read and may hold the answer: any, if nothing else does."""
+        sheet, complaints = self._sheet, []
+        for shelf in self._shelves:
+            if isinstance(library := shelf.holds, Library):
+                complaints += library.complaints_near(question) + (
+                    [] if sheet.sources else library.complaints
+                )
         if not sheet.sources:
             sheet.write(NOTHING)
-            libraries = [shelf.holds for shelf in self._shelves if isinstance(shelf.holds, Library)]
-            for complaint in [each for library in libraries for each in library.complaints][:_COMPLAINTS]:
-                sheet.warn(complaint)
+        for complaint in list(dict.fromkeys(complaints))[:_COMPLAINTS]:
+            sheet.warn(complaint)
         return sheet.output()

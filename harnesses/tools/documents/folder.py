@@ -35,14 +35,17 @@ def _stamp(status: os.stat_result) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
-def scan(root: str) -> Listing:
-    """`root` may be one file. Raises OSError if it cannot be read."""
+def scan(root: str, cache: str) -> Listing:
+    """`root` may be one file. Raises OSError if it cannot be read.
+
+    `cache` is skipped wherever it lies, since it holds files of many threads.
+    """
     if not stat.S_ISDIR((status := os.stat(root)).st_mode):
         return Listing(
             {_printable(os.path.basename(root)): Found(root, status.st_size, _stamp(status))}, [], 1
         )
     files, closed, looked_at = {}, [], 0
-    ahead = [(root, "")]
+    ahead, cache = [(os.path.realpath(root), "")], os.path.realpath(cache)
     while ahead:
         folder, prefix = ahead.pop()
         try:
@@ -54,7 +57,7 @@ def scan(root: str) -> Listing:
             continue
         looked_at += len(entries)
         for entry in entries:
-            if entry.name.startswith(_HIDDEN):
+            if entry.name.startswith(_HIDDEN) or entry.path == cache:
                 continue
             # A linked folder is either outside, or listed under its own name.
             if entry.is_dir(follow_symlinks=False):

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 import orjson
@@ -14,7 +14,7 @@ from harnesses.tools.documents.passages import Passage
 from harnesses.tools.documents.reading import Reading
 from harnesses.tools.documents.terms import RUN, question_terms
 
-VERSION = 2
+VERSION = 3
 """Raise it when reading, passages or terms change: every cache is then built anew."""
 RUN_WEIGHT = 0.25
 """A word has about four runs, so its runs together count as much as its stem."""
@@ -62,6 +62,10 @@ _SCHEMA = _schema()
 
 def _term(field: str, value: str) -> Query:
     return Query.term_query(_SCHEMA, field, value, "freq")
+
+
+def _name_stems(name: str) -> set[str]:
+    return {stem for stem in question_terms(PurePath(name).stem, ["english"])[0] if len(stem) > 1}
 
 
 class Index:
@@ -125,6 +129,11 @@ class View:
         self.problems = sorted(entry for entry in self.entries.values() if entry.problem)
         self.size = sum(entry.passages for entry in self.entries.values())
         self._languages = self.values("language")
+        self._unread = [(entry, _name_stems(entry.name)) for entry in self.problems if not entry.passages]
+
+    def problems_near(self, question: str) -> list[Entry]:
+        asked = question_terms(question, ["english"])[0] if self._unread else []
+        return [entry for entry, stems in self._unread if not stems.isdisjoint(asked)]
 
     def values(self, field: str) -> list[str]:
         """The terms of a field that a document still holds."""
@@ -147,7 +156,7 @@ class View:
         for run in self._rarest("runs", runs, MAX_RUNS):
             clauses.append((Occur.Should, Query.boost_query(_term("runs", run), RUN_WEIGHT)))
         # With no word in common, a few shared letters are chance.
-        needed = 1 if known else max(2, -(-len(runs) // 2))
+        needed = 1 if known else len(runs) // 2 + 1
         if len(clauses) < needed:
             return []
         hits = self._searcher.search(Query.boolean_query(clauses, needed), limit, count=False).hits

@@ -40,7 +40,8 @@ class Library:
         self.name, self.root = name, root
         self.cache = cache / "documents" / f"{hashlib.sha256(bytes(root)).hexdigest()[:20]}-{VERSION}"
         self.vectors: Vectors | None = None
-        self._progress = progress
+        self._progress, self._all_caches = progress, str(cache)
+        self._indexed: dict[str, folder.Found] = {}
         self._view: View | None = None
         self._listing = folder.Listing({}, [], 0)
         self._listing_seconds = 0.0
@@ -54,6 +55,10 @@ class Library:
     def complaints(self) -> list[str]:
         closed = [f"{name} was not read: it cannot be listed." for name in self._listing.closed]
         return closed + [entry.complaint for entry in (self._view.problems if self._view else [])]
+
+    def complaints_near(self, question: str) -> list[str]:
+        """Those about a file whose name shares a word with the question."""
+        return [entry.complaint for entry in self._view.problems_near(question)] if self._view else []
 
     async def refresh(self) -> View:
         """Index whatever has changed. Callers share the work, and it goes on if they are cancelled."""
@@ -93,13 +98,12 @@ class Library:
         return self._view
 
     async def _refresh(self) -> View:
-        before = self._listing.files
         try:
             self._listing, self._listing_seconds = await asyncio.to_thread(self._list)
         except OSError as error:
             self._view = None
             raise ToolError(f"The documents of {self.name} cannot be read: {error.strerror}.") from error
-        if not (view := self._view) or self._listing.files != before:
+        if not (view := self._view) or self._listing.files != self._indexed:
             try:
                 view = await self._update()
             except (OSError, ValueError) as error:
@@ -114,7 +118,7 @@ class Library:
 
     def _list(self) -> tuple[folder.Listing, float]:
         started = time.thread_time()
-        return folder.scan(str(self.root)), time.thread_time() - started
+        return folder.scan(str(self.root), self._all_caches), time.thread_time() - started
 
     async def _update(self) -> View:
         self.cache.mkdir(parents=True, exist_ok=True)
@@ -122,6 +126,7 @@ class Library:
             index, view = await indexing.to_the_end(lambda: indexing.open_index(self.cache / "index"))
             known = set(view.problems)
             self._view = view = await indexing.update(index, view, self._listing.files, self.tell)
+        self._indexed = self._listing.files
         for entry in view.problems:
             if entry not in known:
                 self.tell(entry.complaint)

@@ -14,6 +14,7 @@ PIECE = 1200
 MAX_HEADING = 150
 
 _BREAKS = [re.compile(pattern) for pattern in (r"[.!?।؟]\s|[。！？]", r"\n", r"\s")]
+_SYMBOL_BULLET = re.compile("^[\uf020-\uf0ff](?= )", re.MULTILINE)
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\ud800-\udfff\ufeff\ufffe]")
 
 
@@ -100,7 +101,8 @@ def cut(title: str, sections: list[Section]) -> list[Passage]:
 
 
 def _clean(text: str) -> str:
-    return _CONTROLS.sub("", text.replace("\v", "\n").replace("\f", "\n").replace("\xa0", " ")).strip()
+    text = text.replace("\v", "\n").replace("\f", "\n").replace("\xa0", " ")
+    return _CONTROLS.sub("", text if text.isascii() else _SYMBOL_BULLET.sub("•", text)).strip()
 
 
 def _gather(blocks: list[str | Table]) -> list[str]:

@@ -25,6 +25,7 @@ class Reader:
         try:
             return list(await self._children.call("read_all", files, timeout=SECONDS))
         except ToolError as error:
+            await self._children.close()  # one that ran out of memory may have little left
             if len(files) == 1:
                 return [Reading(str(error).rstrip("."))]
             return [(await self.read([file]))[0] for file in files]

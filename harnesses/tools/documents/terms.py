@@ -37,6 +37,7 @@ _BY_SCRIPT = {
 _COMMON = {
     "english": "a about am an and any are as at be been but by can could did do does for from had has have how "
     "i if in into is it its me my of on or our please s should that the their them there these they this to "
+    "he her him his out she so some than then those up "
     "was we were what when where which who whom whose why will with would you your",
     "romanian": "și şi în de la cu pe un o care ce din este sunt a al fost pentru să se nu mai cine când unde cum",
     "turkish": "ve bir bu da de için ile olarak olan daha çok en gibi ne mi mı kim nasıl hangi kaç nedir veya",

@@ -36,8 +36,8 @@ class Space:
     def closeness(self, vector: NDArray[np.float32], also: Sequence[str], limit: int) -> dict[str, float]:
         """For the nearest passages and for `also`: 1 for the nearest of all, and 0 for an average one."""
         cosines = (self._vectors @ vector)[self._rows]
-        mean = cosines.mean()
-        scaled = (cosines - mean) / max(cosines.max() - mean, 1e-6)
+        best = cosines.max()
+        scaled = 1 - (best - cosines) / max(best - cosines.mean(), 1e-6)
         nearest = np.argpartition(-scaled, min(limit, len(scaled) - 1))[:limit]
         places = [*nearest, *np.searchsorted(self._keys, _keys(also))]
         return {f"{self._keys[place]:016x}": max(0.0, float(scaled[place])) for place in places}

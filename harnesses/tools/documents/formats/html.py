@@ -28,7 +28,7 @@ _SPACE = re.compile(r"\s+")
 
 
 def read_html(data: bytes) -> list[Section]:
-    source = decode(data, declared=True)
+    source = decode(data)
     _check_depth(source)
     page, outline = LexborHTMLParser(source), Outline()
     for node in reversed(page.css(_UNSEEN)):

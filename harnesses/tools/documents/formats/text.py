@@ -3,25 +3,26 @@
 import re
 from collections.abc import Iterator
 
-import charset_normalizer
+import chardet
 
 from harnesses.tools.documents.passages import Outline, Section, Table
 
+_TERMINAL_COLOURS = re.compile(rb"\x1b\[[0-9;]*m")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(\w[\w -]*:.*?)\n(?:---|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL)
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 _UNDERLINE = re.compile(r" {0,3}(=+|-{2,})")
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
+_FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
 _TABLE_RULE = re.compile(r"[ |:]*-[ |:-]*")
 _LINK = re.compile(r"!?\[([^][]*)\]\([^()]*\)")
 _HEADING_MARKUP = re.compile(r"\*+|`|\s#+$|\{#[\w-]+\}$")
 
 
-def decode(data: bytes, *, declared: bool = False) -> str:
-    """With `declared`, believe an encoding that the text itself names."""
-    best = charset_normalizer.from_bytes(data, preemptive_behaviour=declared).best()
-    if best is None:
-        raise ValueError("it is not text in any known encoding")
-    return str(best).replace("\r\n", "\n").replace("\r", "\n")
+def decode(data: bytes) -> str:
+    data = _TERMINAL_COLOURS.sub(b"", data)
+    found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data))
+    if not found["encoding"]:
+        raise ValueError("it is not text")
+    return data.decode(found["encoding"]).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(data: bytes) -> list[Section]:
