@@ -17,9 +17,9 @@ from harnesses.models.prices import Tariff
 from harnesses.models.providers import SUBSTITUTES
 from harnesses.models.stream import Assembler, Completion
 
-# Once text flows, reading less often lets chunks share one pass through the parser and the watcher.
-READ_PAUSE = 0.03
-CAUGHT_UP_BYTES = 4096
+# Once text flows, reading less often lets chunks share one pass through the HTTP stack and the watcher.
+READ_PAUSE = 0.05
+CAUGHT_UP_BYTES = 16_384
 MAX_REPLY_BYTES = 64_000_000
 FIRST_BACKOFF, LAST_BACKOFF = 0.25, 8
 PASSING = ("timeout", "unreachable", "unavailable", "bad_reply", "rate_limited")
@@ -185,15 +185,15 @@ class Model:
     async def _read(self, body: bytes, reply: Assembler, call: _Call) -> None:
         async with self._endpoint.post("/chat/completions", body, self.timeout) as incoming:
             size, written, progressed = 0, 0, time.monotonic()
-            while data := await incoming.receive():
+            while data := await incoming.receive(needed=not reply.finish):
                 reply.feed(data)
                 if (size := size + len(data)) > MAX_REPLY_BYTES:
                     raise Failure("bad_reply", f"it was over {MAX_REPLY_BYTES // 1_000_000} MB")
                 if reply.written > written:
                     written, progressed = reply.written, time.monotonic()
                     self._relay(reply, call)
-                    if not reply.finish and len(data) < CAUGHT_UP_BYTES:
-                        await asyncio.sleep(READ_PAUSE)
+                    if call.told and not reply.finish and len(data) < CAUGHT_UP_BYTES:
+                        await incoming.rest(READ_PAUSE)
                 elif time.monotonic() - progressed > self.timeout:  # keep-alives, and nothing else
                     raise Failure("timeout")
 

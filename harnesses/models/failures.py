@@ -43,7 +43,7 @@ _LINES = {
     "refused": "{provider}'s content filter stopped the answer. Try other words.",
     "rate_limited": "{provider} is limiting our calls{detail}. Try again shortly.",
     "timeout": "{model} stopped answering. Try again, or raise providers.{provider}.timeout.",
-    "unreachable": "Cannot reach {provider}. Check the connection and {url}.",
+    "unreachable": "Cannot reach {provider}{detail}. Check the connection and {url}.",
     "unavailable": "{provider} failed{detail}. Try again shortly.",
     "bad_reply": "{provider}'s reply was unusable{detail}. Try again, and check {url} if it goes on.",
     "bad_request": "{provider} refused the request{detail}.",

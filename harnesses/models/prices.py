@@ -47,7 +47,7 @@ class Tariff:
             call, fresh, cached, output = self._rates
             tokens = (usage.input - usage.cached) * fresh + usage.cached * cached + usage.output * output
             return round(call + tokens / MILLION, 12)
-        return self._listed and _calculate(self._listed, usage.input, usage.cached, usage.output)
+        return _calculate(self._listed, usage.input, usage.cached, usage.output) if self._listed else None
 
     def _load(self) -> None:
         from genai_prices.data_snapshot import get_snapshot

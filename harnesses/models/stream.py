@@ -77,7 +77,7 @@ class Assembler:
         texts: list[str] = []
         try:
             for data in events:
-                if len(data) < 12 and data.strip() in (b"", b"[DONE]"):
+                if len(data) < 12 and bytes(data).strip() in (b"", b"[DONE]"):
                     self._done |= b"[DONE]" in data
                 else:
                     self._add_event(orjson.loads(data), texts)

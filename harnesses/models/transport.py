@@ -5,6 +5,7 @@ parses the address, merges the headers and converts them twice on every call, at
 Here it does that once for each path, and bodies go in and come out as bytes.
 """
 
+import asyncio
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Any
@@ -41,14 +42,28 @@ class Body(httpx2.AsyncByteStream):
     def __init__(self, response: aiohttp.ClientResponse) -> None:
         self._response = response
 
-    async def receive(self) -> bytes:
-        """The bytes that have arrived, or none at the end. Raises Failure."""
+    async def receive(self, *, needed: bool = True) -> bytes:
+        """The bytes that have arrived, or none at the end. A break raises Failure if more were `needed`."""
         try:
             return await self._response.content.readany()
-        except aiohttp.SocketTimeoutError:
-            raise Failure("timeout") from None
-        except aiohttp.ClientError:
+        except aiohttp.ClientError as error:
+            if not needed:
+                return b""
+            if isinstance(error, aiohttp.SocketTimeoutError):
+                raise Failure("timeout") from None
             raise Failure("bad_reply", "it broke off before its end") from None
+
+    async def rest(self, seconds: float) -> None:
+        """Let bytes gather in the kernel, where a packet costs us nothing."""
+        connection = self._response.connection
+        if not connection or not (transport := connection.transport):
+            return
+        transport.pause_reading()
+        try:
+            await asyncio.sleep(seconds)
+        finally:
+            if not transport.is_closing():
+                transport.resume_reading()
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         """The openai client reads the body of an error this way."""
@@ -87,7 +102,7 @@ class _Http(httpx2.AsyncClient):
         except aiohttp.SocketTimeoutError:
             raise _Silent from None
         except aiohttp.ClientError as error:
-            raise httpx2.ConnectError(type(error).__name__) from None
+            raise httpx2.ConnectError(type(error).__name__) from error
         headers = None
         if response.status != 200:  # aiohttp has already undone the encoding
             headers = [pair for pair in response.raw_headers if pair[0].lower() != b"content-encoding"]
@@ -126,8 +141,12 @@ class Client(openai.AsyncOpenAI):
             response = await self.request(httpx2.Response, options, stream=True, stream_cls=None)
         except openai.APIStatusError as error:
             raise Failure.of(error.status_code, error.body) from None
-        except openai.APIConnectionError:
-            raise Failure("unreachable", retried=True) from None
+        except openai.APIConnectionError as error:
+            cause = error.__cause__ and error.__cause__.__cause__
+            untrusted = isinstance(cause, aiohttp.ClientConnectorCertificateError)
+            raise Failure(
+                "unreachable", "its certificate is not trusted" if untrusted else "", retried=True
+            ) from None
         except _Silent:
             raise Failure("timeout") from None
         assert isinstance(response, httpx2.Response) and isinstance(response.stream, Body)

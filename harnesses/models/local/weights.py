@@ -81,7 +81,7 @@ def _build(source: Path | None, file: Path, progress: Progress) -> None:
 def _download(folder: Path, progress: Progress) -> None:
     import httpx2
     from huggingface_hub import snapshot_download
-    from tqdm import tqdm
+    from tqdm import tqdm  # type: ignore[import-untyped]
 
     held = sum(path.stat().st_size for path in folder.glob("*.safetensors"))
     needed = DOWNLOAD_BYTES + KEPT_BYTES - held

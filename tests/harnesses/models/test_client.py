@@ -117,6 +117,12 @@ async def test_a_stream_that_breaks_is_withdrawn_and_tried_again(model, connect,
     assert "".join(reader.shown) == done.message["content"] == "A whole answer."
 
 
+async def test_a_finished_answer_is_kept_when_the_connection_then_drops(model, connect):
+    model.script(raw(words("Whole."), STOP, 0.5, HANG_UP))
+    done = await connect().complete(Reader().request())
+    assert (done.message["content"], done.usage.estimated) == ("Whole.", True)
+
+
 async def test_a_broken_attempt_counts_as_estimated_spend(model, connect):
     model.script(raw(words("x" * 40)), say("Hi"))
     usage = (await connect().complete(Reader().request())).usage

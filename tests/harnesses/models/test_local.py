@@ -28,10 +28,12 @@ def weights():
 
 
 def running(pid):
-    state = subprocess.run(
-        ["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True
-    ).stdout.strip()
-    return bool(state) and not state.startswith("Z")
+    """An orphan that has ended stays a zombie where nothing reaps it, as in some containers."""
+    try:
+        os.kill(pid, 0)
+        return sys.platform != "linux" or ") Z " not in Path(f"/proc/{pid}/stat").read_text()
+    except (ProcessLookupError, FileNotFoundError):
+        return False
 
 
 async def test_a_turn_runs_on_a_folder_of_safetensors(tmp_path, weights):

@@ -64,8 +64,23 @@ def test_a_wrong_setting_names_its_cure(bare, name, variables, cure):
 
 @pytest.mark.parametrize(
     "name",
-    ["local:model.gguf", "local", "local/SmolLM3-3B", "http://host/v1", "openai/http://host", "/etc/passwd"]
-    + ["../x", "openai/../x", "nobody/m", "ollama/m", "xai/grok-4", "", "gpt-5\n", " local", "m" * 300],
+    [
+        "local:model.gguf",
+        "local",
+        "local/SmolLM3-3B",
+        "http://host/v1",
+        "openai/http://host",
+        "/models/x",
+        "../x",
+        "openai/../x",
+        "nobody/m",
+        "ollama/m",
+        "xai/grok-4",
+        "",
+        "gpt-5\n",
+        " local",
+        "m" * 300,
+    ],
 )
 def test_an_admin_cannot_name(name, open_models, monkeypatch):
     monkeypatch.setenv("XAI_API_KEY", "for some other program")

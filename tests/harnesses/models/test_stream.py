@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -86,7 +87,7 @@ def test_calls_under_one_index_are_kept_apart(ids, second_name):
 def test_arguments_come_whole_however_they_are_split(data, arguments):
     text = json.dumps(arguments)
     cuts = [0, *sorted(data.draw(st.lists(st.integers(0, len(text))))), len(text)]
-    parts = [fragment(text[start:end]) for start, end in zip(cuts, cuts[1:], strict=False)]
+    parts = [fragment(text[start:end]) for start, end in pairwise(cuts)]
     assert calls_in(assemble(stream(fragment("", "f", id="a"), *parts))[0]) == [("f", arguments)]
 
 
