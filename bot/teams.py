@@ -49,25 +49,28 @@ class Teams:
         """The state as it is now."""
         self._app = app
         self._folder = app.install.base / (app.settings.teams or "teams")
-        self._files: object = None
+        self._taken: object = None
+        self._seen: object = None
+        """Fingerprints of the team files."""
         self._changing = asyncio.Lock()
         self._teams: dict[tuple[str, int], Team] = {}
         self._profiles: dict[tuple[str, int], Profile] = {}
 
     async def start(self) -> None:
         """Read the team files. Raises ConfigError for one that is wrong."""
-        self._files = await asyncio.to_thread(sources.fingerprint, self._folder)
+        self._taken = await asyncio.to_thread(sources.fingerprint, self._folder)
         await self._read_files()
 
     async def refresh(self) -> None:
         """Notice what another process, or an editor of the team files, has changed."""
         await self.current()
-        if (files := await asyncio.to_thread(sources.fingerprint, self._folder)) != self._files:
+        before, self._seen = self._seen, await asyncio.to_thread(sources.fingerprint, self._folder)
+        if self._seen == before != self._taken:  # at rest since the last round, so not half written
             try:
                 await self._read_files()
             except ConfigError as error:
                 log.error("team files not taken; the stored teams go on", cause=str(error))
-            self._files = files
+            self._taken = before
 
     async def _read_files(self) -> None:
         app, files = self._app, await asyncio.to_thread(sources.read_teams, self._folder)

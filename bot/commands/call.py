@@ -26,6 +26,8 @@ class Call:
     """What follows the command's name."""
     turn: Turn | None = None
     """For a queued command: its own run, with the Supervisor that pays for its model calls."""
+    failure: str = ""
+    """Set by a queued command that has a reply to show, and yet must end as failed."""
 
     @property
     def place(self) -> Place:

@@ -1,5 +1,6 @@
 """Find a command's row, check who may, and run its handler now or on a worker."""
 
+from dataclasses import replace
 from difflib import get_close_matches
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -43,6 +44,8 @@ def _prepare(app: "App", adapter: Adapter, command: Command, person: Person) -> 
 
 async def _handle(call: Call) -> Response:
     try:
+        if call.spec.who != "member":
+            await call.app.teams.current()
         response: Response = await resolve_name(f"bot.commands.{call.spec.handler}")(call)
     except Unavailable:
         raise
@@ -57,7 +60,10 @@ async def run(
     """Raises Refusal. A message cannot open a form, so with `spoken` a form becomes a button that does."""
     call = _prepare(app, adapter, command, person)
     if call.spec.queued:
-        ask = Ask(command.place, person, list(command.attachments), private=True, values=dict(command.values))
+        place = command.place
+        if place.platform != adapter.name:  # the shell's --channel: the result belongs in the shell
+            place = replace(place, platform=adapter.name, channel=place.channel_id)
+        ask = Ask(place, person, list(command.attachments), private=True, values=dict(command.values))
         await app.intake.accept(command.id, command.text, ask, None)
         return Post.of("Working on it. I will show you the result here.")
     response = await _handle(call)
@@ -68,11 +74,16 @@ async def run(
 
 async def run_queued(app: "App", run: Row, ask: Ask, turn: Turn) -> Final:
     """A worker's half of a queued command."""
-    command = Command(run.key, ask.place, run.question, values=ask.values, attachments=ask.attachments)
+    adapter, place = app.adapters[ask.place.platform], ask.place
+    if adapter.sees_all and ":" in place.channel:
+        platform, _, channel = place.channel.partition(":")
+        place = replace(place, platform=platform, channel=channel)
+    command = Command(run.key, place, run.question, values=ask.values, attachments=ask.attachments)
     try:
-        call = _prepare(app, app.adapters[ask.place.platform], command, ask.person)
+        call = _prepare(app, adapter, command, ask.person)
         call.turn = turn
-        response, final = await _handle(call), Final("succeeded")
+        response = await _handle(call)
+        final = Final("failed", error=call.failure, code="check") if call.failure else Final("succeeded")
     except Refusal as refusal:
         response, final = Post.of(str(refusal)), Final("failed", error=str(refusal), code=refusal.code)
     if isinstance(post := response.post if isinstance(response, Replace) else response, Post):

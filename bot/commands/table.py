@@ -40,7 +40,13 @@ _ROWS = [
     Spec("mute", "", "In this thread, answer only when mentioned.", "thread:mute"),
     Spec("unmute", "", "In this thread, answer follow-ups again.", "thread:unmute"),
     Spec("home", "", "The teams, starter questions and your recent runs.", "home:home", spoken=None),
-    Spec("memory", "[erase]", "List or erase what is remembered about you.", "memory:memory", spoken=None),
+    Spec(
+        "memory",
+        "[show ITEM | erase ITEM | erase all]",
+        "List or erase what is remembered about you.",
+        "memory:memory",
+        spoken=None,
+    ),
     Spec("run", "RUN", "Open a run's card.", "runs:run", spoken=None),
     Spec("runs", "[here|mine|failed]", "The runs that you may read.", "runs:runs", "manager", spoken=None),
     Spec("teams", "", "List the teams.", "teams:teams", "manager", spoken=None),
@@ -87,7 +93,7 @@ _ROWS = [
     _click("card", "RUN fold|unfold", "Fold or unfold a card.", "cards:toggle"),
     _click("call", "RUN AGENT STEP INDEX [ROW]", "A call's input and rows.", "cards:call"),
     _click("rate", "RUN up|down [REASON]", "Say whether a run worked.", "learning:rate"),
-    _click("starter", "TEAM NUMBER", "Ask one of a team's starter questions.", "home:starter"),
+    _click("starter", "TEAM VERSION NUMBER", "Ask one of a team's starter questions.", "home:starter"),
 ]
 
 TABLE = {row.name: row for row in _ROWS}

@@ -1,4 +1,4 @@
-"""Reading runs and spend for people. No query here grows with the number of runs."""
+"""Reading runs, spend and memory for people. No query here grows with the number of runs."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -6,7 +6,7 @@ from typing import Literal
 import sqlalchemy as sa
 
 from storage.database import Database, Row
-from storage.tables import runs, spend
+from storage.tables import runs, spend, states
 
 Dimension = Literal["day", "team", "channel", "person", "model"]
 
@@ -44,3 +44,13 @@ class Activity:
         found = sa.select(spend.c[by].label("name"), *sums, tokens, sa.func.sum(spend.c.cost).label("cost"))
         found = found.where(spend.c.day >= since).group_by(spend.c[by])
         return await self._db.fetch(found.order_by(tokens.desc(), spend.c[by]).offset(start).limit(limit))
+
+    async def states_holding(self, prefix: str, text: bytes) -> Sequence[Row]:
+        """The states, of any owner, whose name starts so and whose data holds this."""
+        wanted = sa.literal(text, sa.LargeBinary)
+        at = (
+            sa.func.instr(states.c.data, wanted)
+            if self._db.is_sqlite
+            else sa.func.position(wanted.op("IN")(sa.Grouping(states.c.data)))
+        )
+        return await self._db.fetch(sa.select(states).where(states.c.name.startswith(prefix), at > 0))

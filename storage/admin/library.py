@@ -40,6 +40,8 @@ class Change:
     body: Body | None = None
     """A new version, numbered `subject.latest`."""
     note: str = ""
+    unbind: bool = False
+    """Silence the team's channels, so that a later team of the same name does not inherit them."""
 
 
 def _of(kind: Kind, name: str) -> sa.ColumnElement[bool]:
@@ -54,6 +56,8 @@ def _apply(connection: sa.Connection, change: Change, revision: int) -> None:
         version = {"kind": subject.kind, "name": subject.name, "number": subject.latest, "body": change.body}
         signed = {"person": act.person, "author": act.author, "note": change.note, "created": act.created}
         connection.execute(versions.insert(), version | signed)
+    if change.unbind:
+        connection.execute(bindings.update().where(bindings.c.team == subject.name).values(team=""))
     live = _of(subject.kind, subject.name) & (versions.c.number == subject.live)
     connection.execute(versions.update().where(live, versions.c.published == 0).values(published=revision))
 

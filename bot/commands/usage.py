@@ -1,0 +1,114 @@
+"""What was spent, by whom, and how often it worked."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import cast
+
+from adapters.outbound import Button, Buttons, Note, Part, Post, Replace, Table, Text
+from bot import words
+from bot.admin import caps
+from bot.commands import lists
+from bot.commands.call import Call
+from bot.errors import Refusal
+from storage.admin.activity import Dimension
+from storage.database import Row
+
+DAYS, MAX_DAYS = 7, 366
+TOP = 5
+_GROUPS = ("team", "channel", "person", "model", "version")
+_SPEND = ["Calls", "Tokens", "Cost"]
+_RATES = ["Team", "Version", "Rated", "Worked", "Rate"]
+
+
+async def usage(call: Call) -> Post | Replace:
+    page = lists.Page.take(call)
+    if not (
+        given := re.fullmatch(
+            rf"(?:by )?({'|'.join(_GROUPS)})?s?\s*(?:(\d{{1,9}}) ?(?:d|days?)?)?", call.text.lower()
+        )
+    ):
+        raise call.usage()
+    if not 0 < (days := int(given[2] or DAYS)) <= MAX_DAYS:
+        raise Refusal(f"Give from 1 to {MAX_DAYS} days.", "usage")
+    since, span = caps.first_day("daily") - days + 1, "today" if days == 1 else f"in the last {days} days"
+    if not (by := given[1]):
+        return await _overview(call, since, days, span)
+    command = f"usage {by} {days}"
+    if by == "version":
+        rows = (await _rates(call, since))[page.slice]
+        return page.reply(command, f"How often a rated run worked, {span}.", _RATES, rows, numeric=_RATES[2:])
+    rows = await _spend(call, cast(Dimension, by), since, page.start, lists.PAGE + 1)
+    return page.reply(command, f"Spend by {by}, {span}.", [by.capitalize(), *_SPEND], rows, numeric=_SPEND)
+
+
+def _cost(rows: Sequence[Row]) -> str:
+    """An unknown price is never shown as nothing."""
+    unpriced, known = (
+        sum(row.unpriced for row in rows),
+        caps.amount_text(sum(row.cost for row in rows), "dollars"),
+    )
+    return (
+        known
+        if not unpriced
+        else "unknown"
+        if unpriced == sum(row.calls for row in rows)
+        else f"over {known}"
+    )
+
+
+async def _name(call: Call, by: Dimension, id: str) -> str:
+    if by == "person" and (last := await call.app.store.admin.activity.runs("", 1, person=id)):
+        return f"{last[0].request['person']['name']} ({id})"
+    if by == "channel" and id == call.place.channel_id:
+        return f"{id} (here)"
+    return id or ("(admin commands)" if by == "team" else "(forgotten)")
+
+
+async def _spend(call: Call, by: Dimension, since: int, start: int, limit: int) -> list[list[str]]:
+    return [
+        [await _name(call, by, row.name), f"{row.calls:,}", f"{row.tokens:,}", _cost([row])]
+        for row in await call.app.store.admin.activity.spend(by, since, start, limit)
+    ]
+
+
+async def _rates(call: Call, since: int) -> list[list[str]]:
+    return [
+        [
+            row.team,
+            f"v{row.team_version}",
+            f"{row.rated:,}",
+            f"{row.worked:,}",
+            f"{row.worked / row.rated:.0%}",
+        ]
+        for row in await call.app.store.admin.outcomes.rates(since * 86400)
+    ]
+
+
+async def _overview(call: Call, since: int, days: int, span: str) -> Post:
+    groups = cast(Sequence[Dimension], _GROUPS[:-1])
+    daily, tops = await asyncio.gather(
+        call.app.store.admin.activity.spend("day", since, 0, days),
+        asyncio.gather(*(_spend(call, by, since, 0, TOP) for by in groups)),
+    )
+    if not daily:
+        return Post.of(f"Nothing was spent {span}.")
+    tokens, calls = sum(row.tokens for row in daily), sum(row.calls for row in daily)
+    total = f"**{words.plural(tokens, 'token')}** in {words.plural(calls, 'model call')} {span}. Cost: {_cost(daily)}."
+    parts: list[Part] = [
+        Text(total),
+        await _chart(call, {row.name: row.tokens for row in daily}, since, days),
+    ]
+    for by, rows in zip(groups, tops, strict=True):
+        parts.append(Table([by.capitalize(), *_SPEND], rows, [False, True, True, True]))
+    if rates := await _rates(call, since):
+        parts.append(Table(_RATES, rates[:TOP], [False, False, True, True, True]))
+    return Post([*parts, Buttons([Button(f"By {by}", f"usage {by} {days}") for by in _GROUPS])])
+
+
+async def _chart(call: Call, tokens: dict[int, int], since: int, days: int) -> Part:
+    rows = [
+        [(caps.EPOCH + timedelta(day)).isoformat(), tokens.get(day, 0)] for day in range(since, since + days)
+    ]
+    return Note(str(rows))
