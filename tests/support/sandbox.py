@@ -13,7 +13,7 @@ from harnesses.models import Models
 from harnesses.report import Report
 from harnesses.tools.base import Context, Host
 from harnesses.tools.catalog import Catalog
-from tests.support import need
+from tests.support import need, program
 
 INSTALLED = Path.home() / ".cache" / "threadcrew-tests"
 
@@ -93,3 +93,10 @@ class Thread:
 
     async def sent(self):
         return {file.name: await self.conversation.read_file(file.id) for file in self.report.artifacts}
+
+
+def filesystem_server(folder, **options):
+    """The settings of the reference server that reads and writes files, here in one folder."""
+    folder.mkdir(exist_ok=True)
+    command = [program("node"), npm_program("mcp-servers", "mcp-server-filesystem"), str(folder)]
+    return {"mcp": {"command": command, **options}}

@@ -70,8 +70,9 @@ def command(
     line += ["--uid", str(USER), "--gid", str(USER), "--hostname", "sandbox", "--clearenv"]
     for name, value in (ENVIRONMENT | {"PYTHONPATH": ":".join(libraries)}).items():
         line += ["--setenv", name, value]
-    for inside, source in shown.items():
-        line += ["--ro-bind", str(source), inside]
+    as_root = os.getuid() == 0
+    for number, (inside, source) in enumerate(shown.items()):
+        line += ["--ro-bind", f"/sources/{number}" if as_root else str(source), inside]
         for folder in _outermost({folder.resolve() for folder in private}):
             if source in folder.parents:
                 hidden = str(inside / folder.relative_to(source))
@@ -82,7 +83,7 @@ def command(
         line += ["--size", str(size * MB), "--tmpfs", folder_name]
     line += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/opt/keeper"]
     line += ["/opt/python/bin/python3", "-s", "-m", "inside", str(control)]
-    return _as_nobody(bwrap, [*shown.values()]) + line if os.getuid() == 0 else line
+    return _as_nobody(bwrap, [*shown.values()]) + line if as_root else line
 
 
 def _bwrap() -> str:
@@ -103,7 +104,9 @@ def _as_nobody(bwrap: str, sources: Sequence[Path]) -> list[str]:
     So root starts ours as `nobody`, from an outer view in which `nobody` can reach the folders to be shown.
     """
     line = [bwrap, "--die-with-parent", "--bind", "/proc", "/proc", "--dev", "/dev", "--dir", "/tmp"]
-    paths = {*sources, Path(bwrap), *(Path(path) for path in SYSTEM if os.path.exists(path))}
-    for path in _outermost(paths):
-        line += ["--dir", str(path.parent), "--ro-bind", str(path), str(path)]
+    for path in (*SYSTEM, bwrap):
+        line += ["--dir", os.path.dirname(path), "--ro-bind-try", path, path]
+    line += ["--dir", "/sources"]
+    for number, source in enumerate(sources):
+        line += ["--ro-bind", str(source), f"/sources/{number}"]
     return [*line, "/usr/bin/setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
