@@ -91,7 +91,7 @@ class Agent:
         )
         dialogue = Dialogue(run, self._path, model, system, history=top)
         question, own_words = run.turn.question, ""
-        if top and len(question) > PASTED and task not in question[: len(task) + 80] and question not in task:
+        if top and len(question) > PASTED and question[-PASTED:].strip() not in task:
             own_words = f"The person wrote:\n{question}"
         dialogue.tell(task, prompts.join(*kit.briefing, own_words), "briefing")
         return dialogue

@@ -150,6 +150,8 @@ class Tool(Stamped):
     status: ToolStatus
     arguments: Json = field(default_factory=dict)
     output: Output | None = None
+    patience: float = 0
+    """On a call that waits: see `Context.patience`."""
     kind: Literal["tool"] = "tool"
 
     @property

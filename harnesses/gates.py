@@ -16,6 +16,8 @@ from harnesses.tools.base import Context, Tool
 
 log = logging.getLogger(__name__)
 
+MAX_DEPTH = 64
+"""Well within what the log can write and read back."""
 UNKNOWN_OUTCOME = (
     "The program restarted while {name} was running, so its outcome is unknown. It was not run again."
 )
@@ -29,7 +31,16 @@ def read_arguments(call: Json) -> Json:
         raise ToolError("The arguments were not whole, valid JSON. Send the call again.") from error
     if not isinstance(arguments, dict):
         raise ToolError("The arguments must be a JSON object.")
+    if not _shallow(arguments, MAX_DEPTH):
+        raise ToolError(f"The arguments are nested over {MAX_DEPTH} deep.")
     return arguments
+
+
+def _shallow(value: object, depth: int) -> bool:
+    if not isinstance(value, dict | list):
+        return True
+    parts = value.values() if isinstance(value, dict) else value
+    return depth > 0 and all(_shallow(part, depth - 1) for part in parts)
 
 
 async def call_tool(
@@ -45,6 +56,8 @@ async def call_tool(
         status, output = await _through_gates(run, tools, entry, context)
     except HarnessError as error:
         status, output = "failed", Output(_shortened(str(error), context.room), usage=error.usage)
+    if not output.text.isascii():  # a file's name can hold half a character, which JSON cannot
+        output.text = output.text.encode(errors="replace").decode()
     run.record(ended := replace(entry, status=status, output=output, at=time()))
     return ended
 
@@ -57,14 +70,15 @@ def _shortened(error: str, room: int) -> str:
 async def _through_gates(
     run: Run, tools: Mapping[str, Tool], entry: events.Tool, context: Context
 ) -> tuple[ToolStatus, Output]:
+    if run.recall(*entry.key) and run.recall("tool", entry.path, entry.step, entry.index, "waiting"):
+        unknown = UNKNOWN_OUTCOME.format(name=entry.name)
+        return "failed", Output(f"{unknown} Tell the person to check.", notes=[unknown])
     if (tool := tools.get(entry.name)) is None:
         raise ToolError(f"You have no tool named {entry.name}. Yours: {', '.join(tools) or 'none'}.")
     arguments = tool.parse(entry.arguments)
     if tool.acts:
-        if run.recall(*entry.key):
-            unknown = UNKNOWN_OUTCOME.format(name=entry.name)
-            return "failed", Output(f"{unknown} Tell the person to check.", notes=[unknown])
-        run.record(waiting := replace(entry, status="waiting"))
+        run.record(waiting := replace(entry, status="waiting", patience=context.patience))
+        await run.turn.conversation.commit()
         decision = await run.turn.supervisor.approve(waiting)
         if decision is None:
             raise Waiting

@@ -57,7 +57,9 @@ def items(data: bytes) -> list[Item]:
 
 def without(data: bytes, person: str, names: Collection[str] | None = None) -> bytes:
     """A stored shelf less what was kept in one person's turns: all of it, or the named items."""
-    kept = [item for item in items(data) if item.by != person or (names and item.name not in names)]
+    kept = [
+        item for item in items(data) if item.by != person or (names is not None and item.name not in names)
+    ]
     return orjson.dumps(kept)
 
 

@@ -135,6 +135,8 @@ class Prime:
         await dialogue.hear_corrections(fresh=True)
         run.record(Handoff(self._model.provider, self._model.name))
         reply = await dialogue.ask(self._tools, aloud=True, may_call=False)
+        if calls_of(reply.message):
+            raise ModelError("Prime called a specialist again in place of answering.", code="bad_route")
         text = text_of(reply)
         if run.schema is None and (lost := [line for line in _source_lines(ends) if line not in text]):
             text += (added := "\n\n" + "\n".join(lost))

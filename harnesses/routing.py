@@ -12,7 +12,7 @@ from harnesses.gates import read_arguments
 # A sentence that opens by saying that work is being passed on. Offers ("I can ask…") do not match.
 _PROMISE = re.compile(
     r"(?:^|[.!—] +|\n)\W*(?:(?:sure|ok|okay|certainly|of course|got it)\W+)?"
-    r"(?:let me|(?:i|we)(?:['’](?:ll|ve|m|re)| will| have| am| are)(?: going to)?|(?=\w+ing ))\s*(?:now |just )?"
+    r"(?:let me|(?:i|we)(?:['’](?:ll|ve|m|re)| will| have| am| are| need to)(?: going to| need to)?|(?=\w+ing ))\s*(?:now |just )?"
     r"(?:ask|pass|forward|hand|sen[dt]|delegat|rout|transfer|refer|assign|consult|call|contact|check\w* with)"
     r"(?P<rest>[^.!?\n]{0,200})(?![^.!\n]{0,200}\?)",
     re.IGNORECASE,
@@ -55,13 +55,14 @@ def plan(calls: list[Json], names: Collection[str]) -> list[Task]:
 
 def only_promises(text: str, names: Collection[str]) -> bool:
     """Whether a reply with no call announces a hand-off, in English, or spells a call out as text."""
-    if len(text) > SHORT_REPLY:
-        return False
     who = "|".join(map(re.escape, names))
     if re.search(
-        rf'"name"\s*:\s*"(?:{who})"\s*,\s*"(?:arguments|parameters)"|\b(?:{who})\(\s*(?:task|[{{"])', text
+        rf'"name": *"(?:{who})",\s*"(?:arguments|parameters|description)"|\b(?:{who})\(\s*(?:task|[{{"])',
+        text,
     ):
         return True
-    helper = re.compile(rf"\b(?:{who}|specialists?|team|colleagues?)\b", re.IGNORECASE)
+    if len(text) > SHORT_REPLY:
+        return False
+    helper = re.compile(rf"\b(?:{who}|specialists?|(?:my|the) team)\b", re.IGNORECASE)
     promises = (match["rest"] for match in _PROMISE.finditer(text))
     return any(helper.search(rest) and not _CONDITION.search(rest) for rest in promises)

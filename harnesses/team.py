@@ -1,5 +1,6 @@
 """A team: Prime and its specialists. It only names resources and models, so it is safe to edit from chat."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -185,3 +186,7 @@ def json_schema() -> dict[str, Any]:
     schema = Team.model_json_schema()
     schema["required"].remove("name")
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+if __name__ == "__main__":
+    print(json.dumps(json_schema(), indent=2))

@@ -13,12 +13,11 @@ LISTED = 20
 
 async def assign(run: Run) -> str:
     """The line that tells Prime of the files, each with the specialists that can read it."""
-    entries = []
+    entries, lendable = [], READER in run.resources and READER not in run.turn.closed
     for file in run.files:
         readers = [name for name, agent in run.team.specialists.items() if _reads(run, agent, file)]
-        if not readers and READER in run.resources and READER not in run.turn.closed:
-            if run.resources[READER].reads(file):
-                run.lent, readers = [READER], list(run.team.specialists)
+        if not readers and lendable and run.resources[READER].reads(file):
+            run.lent, readers = [READER], list(run.team.specialists)
         if not readers and await _first_to_see(run, file):
             run.notes.append(f"{file.name} was not read: this team has no tool for such a file.")
         entries.append(f"{file.name} (read by {', '.join(readers) or 'nobody'})")

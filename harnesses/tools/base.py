@@ -40,6 +40,8 @@ class Context:
     supervisor: Supervisor = field(default_factory=LocalSupervisor)
     call: tuple[int, int] = (0, 0)
     """While a tool runs: its call's step and index, which are the same on every attempt at the run."""
+    patience: float = 0
+    """Seconds for which this agent can wait for a decision; 0 for as long as the installation allows."""
 
 
 @dataclass(slots=True)
