@@ -8,6 +8,7 @@ from typing import Literal, Protocol
 from harnesses.errors import ToolError
 from harnesses.events import Correction, Entry, File, Final, Started
 from harnesses.ids import new_id
+from harnesses.report import Report
 from harnesses.rows import Result, Row, chunk_span, slice_rows
 
 Scope = Literal["thread", "channel", "person", "team"]
@@ -24,6 +25,8 @@ class Exchange:
     question: str
     answer: str = ""
     author: str = ""
+    sourced: bool = False
+    """The answer rested on documents or data."""
 
 
 @dataclass(slots=True)
@@ -110,7 +113,8 @@ class MemoryConversation:
         log.append(entry)
         if isinstance(entry, Final) and entry.text and isinstance(log[0], Started) and NESTED not in run:
             added = max((e.texts for e in log if isinstance(e, Correction)), key=len, default=[])
-            self.exchanges.append(Exchange("\n".join([log[0].question, *added]), entry.text))
+            question, sourced = "\n".join([log[0].question, *added]), bool(Report.fold(run, "", log).sources)
+            self.exchanges.append(Exchange(question, entry.text, sourced=sourced))
 
     async def commit(self) -> None:
         """Memory has nothing to flush."""

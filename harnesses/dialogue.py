@@ -62,17 +62,20 @@ class Dialogue:
     async def ask(self, tools: list[Json], *, aloud: bool, may_call: bool = True) -> Reply:
         """The model's next message, which joins the dialogue. Add a result for each call that it makes."""
         run, model = self._run, self._model
+        options = {"tool_choice": "none"} if tools and not may_call else {}
+
+        async def send(size: int) -> Reply:
+            request = Request(self._all(), tools, options)
+            return await run.ask(model, self._path, self.step, request, aloud=aloud, estimate=size)
+
         if not isinstance(reply := run.recall("reply", self._path, self.step), Reply):
-            options = {"tool_choice": "none"} if tools and not may_call else {}
-            request = Request(self._fit(tools, self._capacity()), tools, options)
+            size = self._fit(tools, self._capacity())
             try:
-                reply = await run.ask(model, self._path, self.step, request, aloud=aloud)
+                reply = await send(size)
             except ModelError as error:
                 if error.code != "context_overflow":
                     raise
-                smaller = min(self._capacity(), request.estimate() * 2 // 3)
-                request = Request(self._fit(tools, smaller), tools, options)
-                reply = await run.ask(model, self._path, self.step, request, aloud=aloud)
+                reply = await send(self._fit(tools, min(self._capacity(), size * 2 // 3)))
         self.step += 1
         self._messages.append(reply.message)
         return reply
@@ -81,24 +84,28 @@ class Dialogue:
         window = self._model.window
         return int((window - min(window // 4, REPLY_TOKENS)) * SAFETY)
 
-    def _fit(self, tools: list[Json], capacity: int) -> list[Json]:
-        if self._turns is None:
-            # A slow model aims lower than its window. That is settled once, so that the prefix stays cached.
+    def _fit(self, tools: list[Json], capacity: int) -> int:
+        """Cut what must be cut, and give the prompt's size in tokens."""
+        if first := self._turns is None:
             self._turns = self._earlier_turns()
-            if len(self._turns) > 1:
-                self._drop_turns(self._size(tools) - self._model.prompt_tokens, keep=1)
-        if (over := self._size(tools) - capacity) > 0:
-            self._drop_turns(over, keep=0)
-            self._shrink_material(tools, capacity)
-            while self._size(tools) > capacity and self._drop_step():
-                self._cut("earlier steps left out")
-            if self._size(tools) > self._model.window:
-                raise LimitReached(
-                    f"The request is too long for {self._model.name}, which reads {self._model.window:,} "
-                    "tokens. Shorten it, or attach it as a file.",
-                    code="context_overflow",
-                )
-        return self._all()
+        size = self._size(tools)
+        # A slow model aims lower than its window. That is settled once, so that the prefix stays cached.
+        if first and size > self._model.prompt_tokens:
+            self._drop_turns(size - self._model.prompt_tokens, keep=1)
+            size = self._size(tools)
+        if size <= capacity:
+            return size
+        self._drop_turns(size - capacity, keep=0)
+        self._shrink_material(tools, capacity)
+        while (size := self._size(tools)) > capacity and self._drop_step():
+            self._cut("earlier steps left out")
+        if size > self._model.window:
+            raise LimitReached(
+                f"The request is too long for {self._model.name}, which reads {self._model.window:,} "
+                "tokens. Shorten it, or attach it as a file.",
+                code="context_overflow",
+            )
+        return size
 
     def _all(self) -> list[Json]:
         return [self._system, *(message for turn in self._turns or () for message in turn), *self._messages]
@@ -134,7 +141,7 @@ class Dialogue:
             for material in self._material:
                 if len(material.text) > limit:
                     material.text = prompts.clip(material.text, limit)
-                    rewrite(material.message, prompts.join(material.text, material.kept))
+                    _rewrite(material.message, prompts.join(material.text, material.kept))
                     self._cut(f"{material.what} shortened")
 
     def _drop_step(self) -> bool:
@@ -147,7 +154,7 @@ class Dialogue:
         return True
 
 
-def rewrite(message: Json, text: str) -> None:
+def _rewrite(message: Json, text: str) -> None:
     """Change a message's text, and keep its images."""
     if isinstance(message["content"], list):
         message["content"][0]["text"] = text

@@ -79,9 +79,9 @@ class Prime:
             message["content"] = [{"type": "text", "text": message["content"]}, *pictures]
 
     async def _route(self) -> list[Task] | Reply:
-        """Tasks, or Prime's own answer. A plan that cannot be run, or a mere promise, is sent back once."""
+        """Tasks, or Prime's own answer. A plan that cannot be run, a promise or a guess is sent back once."""
         run, dialogue = self._run, self._dialogue
-        for _ in range(2):
+        for last in (False, True):
             reply = await dialogue.ask(self._tools, aloud=True)
             if calls := calls_of(reply.message):
                 try:
@@ -93,10 +93,15 @@ class Prime:
                     dialogue.add_result(call, f"Nothing ran. {problem}", "routing errors")
             elif routing.only_promises(text_of(reply), run.specialists):
                 problem = "It said that it would hand the question on, and did not."
-                run.withdraw()
                 dialogue.tell(prompts.NO_CALL)
-            else:
+            elif run.turn.images or not routing.guesses(text_of(reply), run.turn.question, run.history):
                 return reply
+            elif last:
+                run.notes.append("Prime gave figures that come from no source. Check them.")
+                return reply
+            else:
+                dialogue.tell(prompts.NO_SOURCE)
+            run.withdraw()
         raise ModelError(f"Prime could not route this question. {problem}", code="bad_route")
 
     async def _delegate(self, tasks: list[Task], lone: bool) -> list[events.Specialist]:

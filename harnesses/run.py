@@ -154,15 +154,16 @@ class Run:
         return entry.texts[heard:]
 
     async def ask(
-        self, model: Model, path: str, step: int, request: Request, *, aloud: bool = False
+        self, model: Model, path: str, step: int, request: Request, *, aloud: bool = False, estimate: int = 0
     ) -> Reply:
         """The model's next message: from the log if it is there, else paid for, fetched and logged.
 
         With `aloud`, its text streams to the reader, and is withdrawn if it turns out to be no answer.
+        `estimate` saves sizing the prompt again.
         """
         if isinstance(logged := self.recall("reply", path, step), Reply):
             return logged
-        estimate = request.estimate()
+        estimate = estimate or request.estimate()
         if self.report.usage.tokens + estimate > self.limits.tokens:
             raise LimitReached(f"This run reached its limit of {self.limits.tokens:,} tokens.")
         if aloud := aloud and self.turn.watched and self.schema is None:

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from harnesses import Output, Turn
-from harnesses.conversation import MemoryConversation, describe_file
+from harnesses.conversation import Exchange, MemoryConversation, describe_file
 from harnesses.routing import only_promises
 from harnesses.tools.base import Toolbox
 from tests.support import until
@@ -128,6 +128,20 @@ async def test_a_bad_plan_is_sent_back_once(model, plan, problem):
     assert (await take(TWO)).text == "Fine."
     report = await take(TWO)
     assert (report.status, report.code, report.agents) == ("failed", "bad_route", {})
+
+
+async def test_a_figure_that_prime_makes_up_in_a_follow_up_is_sent_back(model):
+    async def follow_up(*steps):
+        conversation = MemoryConversation()
+        conversation.exchanges.append(Exchange("Revenue in March?", "It was 41,200.", sourced=True))
+        model.script(*steps)
+        report = await take(TWO, Turn("and in April?", conversation=conversation))
+        return report.text, bool(report.notes)
+
+    guess = "It was 43,500."
+    assert await follow_up(say(guess), call("analyst", {"task": "x"}), say("39,000.")) == ("39,000.", False)
+    assert await follow_up(say(guess, times=2)) == (guess, True)
+    assert await follow_up(say("March had 41200.")) == ("March had 41200.", False)
 
 
 async def test_a_promise_is_not_a_result(model):
