@@ -2,6 +2,7 @@ import os
 import socket
 
 import pytest
+import structlog
 from hypothesis import settings
 
 from tests.support.model import ScriptedModel
@@ -9,6 +10,9 @@ from tests.support.postgres import Postgres
 
 settings.register_profile("quick", max_examples=100, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+structlog.configure(
+    [structlog.dev.ConsoleRenderer(colors=False, exception_formatter=structlog.dev.plain_traceback)]
+)
 
 
 @pytest.fixture(scope="session")

@@ -11,9 +11,11 @@ import aiohttp
 import yaml
 
 from bot import settings
-from bot.app import open_app
+from bot.api import keys
+from bot.app import open_app, open_database
 from bot.listener import Listener
 from bot.tasks import Tasks
+from storage.store import Store
 from tests.support import ROOT, free_port, until
 
 HELPER = {"name": "desk", "specialists": {"helper": {"instructions": "Help."}}}
@@ -108,3 +110,45 @@ async def serving(folder, env=None):
         if process.returncode is None:
             process.kill()
         await process.wait()
+
+
+class Client:
+    """The HTTP API, as one key sees it."""
+
+    def __init__(self, session, url, key):
+        self.session, self.url, self.key = session, url, key
+
+    def request(self, method, path, headers=None, **options):
+        headers = {"Authorization": f"Bearer {self.key}"} | (headers or {})
+        return self.session.request(
+            method, path if "://" in path else self.url + path, headers=headers, **options
+        )
+
+    async def call(self, method, path, **options):
+        """The status, and the body as JSON where it is JSON."""
+        async with self.request(method, path, **options) as response:
+            body = await response.read()
+        return response.status, json.loads(body) if response.content_type == "application/json" else body
+
+    async def ask(self, question, team="desk", headers=None, **body):
+        path = f"/api/v1/prediction/{team}"
+        return await self.call("POST", path, json={"question": question, **body}, headers=headers)
+
+
+async def read_events(response):
+    """Server-sent events, as pairs of name and data."""
+    async for line in response.content:
+        if line.startswith(b"event: "):
+            yield line[7:].strip().decode(), json.loads((await response.content.readline())[6:])
+
+
+async def add_key(store, name, teams=None, per_hour=0):
+    await store.keys.add(name, keys.digest(key := keys.new_key()), teams, per_hour)
+    return key
+
+
+@asynccontextmanager
+async def stored(file):
+    """An installation's stores, beside any server that runs on it."""
+    async with open_database(settings.load(file)) as db:
+        yield Store(db)
