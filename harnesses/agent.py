@@ -93,7 +93,8 @@ class Agent:
         question, own_words = run.turn.question, ""
         if top and len(question) > PASTED and question[-PASTED:].strip() not in task:
             own_words = f"The person wrote:\n{question}"
-        dialogue.tell(task, prompts.join(*kit.briefing, own_words), "briefing")
+        unseen = prompts.UNSEEN if self._lone and run.turn.images else ""  # else Prime would answer
+        dialogue.tell(task, prompts.join(unseen, *kit.briefing, own_words), "briefing")
         return dialogue
 
     def _worker(self) -> Worker | None:

@@ -22,7 +22,7 @@ from harnesses.models import Models, Provider
 from harnesses.profiles import Profile
 from harnesses.result import Result
 from harnesses.run import Limits, Turn, Waiting
-from harnesses.sessions import FolderStates, Session, SharedStates
+from harnesses.sessions import FolderStates, Place, Session, SharedStates
 from harnesses.supervisor import Supervisor
 from harnesses.team import Team
 from harnesses.tools.base import Context, Host, Resource, Tool, Toolbox, text_tool
@@ -127,11 +127,13 @@ class Crew:
             if turn.cancel():
                 await asyncio.wait((turn,))
 
-    async def save_memory(self, result: Result, *, private: bool = False) -> None:
-        """Try again to commit what a run wrote to memory, before its session takes another turn."""
-        turn = Turn("", result.run, conversation=result.conversation)
-        turn.audience = "channel" if private else "everyone"
-        await self._harness.save_memory(turn)
+    async def save_memory(self, result: Result) -> None:
+        """Try again to commit what a run wrote to memory, for the person and place that it was written in."""
+        if not isinstance(session := result.conversation, Session):
+            raise ConfigError("Give the result that `run` returned, not a saved trace.")
+        async with session.turn:
+            audience = session.enter(result.run)
+            await self._harness.save_memory(Turn("", result.run, conversation=session, audience=audience))
 
     def as_tool(self, *, direct: bool = False) -> Tool:
         """This team as another's tool. With `direct`, its reply is the calling agent's answer as it stands."""
@@ -169,7 +171,6 @@ class Crew:
         if name:
             self._sessions[name] = session
         async with session.turn:
-            session.enter(options.get("channel"), options.get("person"))
             try:
                 turn = await self._turn(question, options, session)
                 turn.watched, turn.on_event = bool(on_event), on_event
@@ -185,12 +186,14 @@ class Crew:
 
     async def _turn(self, question: str, options: Options, session: Session) -> Turn:
         turn = Turn(question, conversation=session, schema=options.get("schema"))
-        turn.audience = "channel" if options.get("private") else "everyone"
         turn.supervisor = options.get("supervisor") or turn.supervisor
         if resumed := options.get("resume"):
             if not await session.log(resumed):
                 raise ConfigError(f"This session has no run {resumed}.")
             turn.id = resumed
+        place = Place(options.get("channel"), options.get("person"), options.get("private", False))
+        session.places.setdefault(turn.id, place)
+        turn.audience = session.enter(turn.id)
         for given in options.get("files", ()):
             file, data = await asyncio.to_thread(_read, given)
             image = image_type(data) is not None

@@ -129,13 +129,12 @@ def _what_it_has(run: Run, error: str, code: str) -> Final:
     text = prompts.join(*answers) or run.interrupted.strip()
     if not text and (report.results or report.artifacts):
         text = "There is no answer yet, only these results."
+    unheard = ["Your correction may not have been acted on. Send it again."] if report.corrections else []
     if not text or run.schema is not None:
-        return Final("failed", error=error, code=code)
+        return Final("failed", "", error, code, unheard)
     notes = [f"The run ended early, so this is what it had. {error}"]
     notes += [f"{agent.path}: {agent.error}" for agent in report.agents.values() if agent.error not in error]
-    if report.corrections:
-        notes.append("Your correction may not have reached this answer.")
-    return Final("completed_with_errors", text, error, code, notes)
+    return Final("completed_with_errors", text, error, code, notes + unheard)
 
 
 def _unknown_outcomes(run: Run) -> list[str]:

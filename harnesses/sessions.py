@@ -2,9 +2,10 @@
 
 import asyncio
 import hashlib
+from dataclasses import dataclass
 from pathlib import Path
 
-from harnesses.conversation import MemoryConversation, Scope, State
+from harnesses.conversation import Audience, MemoryConversation, Scope, State
 from harnesses.ids import new_id
 
 
@@ -57,6 +58,15 @@ class FolderStates(SharedStates):
         return True
 
 
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where a turn is asked, and by whom. Left out, each is the session's own."""
+
+    channel: str | None = None
+    person: str | None = None
+    private: bool = False
+
+
 class Session(MemoryConversation):
     """With no name, it reads what is shared but keeps its writes to itself."""
 
@@ -65,13 +75,17 @@ class Session(MemoryConversation):
         self.turn = asyncio.Lock()
         self._name, self._shared = name, shared
         self._owners = {"thread": new_id(), "team": team}
-        self.enter(None, None)
+        self.places: dict[str, Place] = {}
+        """By run. A run keeps its place when it is resumed, or its memory is saved late."""
+        self.enter("")
 
-    def enter(self, channel: str | None, person: str | None) -> None:
-        """Say where the next turn is asked, and by whom. Left out, each is this session's own."""
+    def enter(self, run: str) -> Audience:
+        """Make the keys those of this run's channel and person."""
+        place = self.places.get(run, Place())
         own = f"session:{self._name}" if self._name else self._owners["thread"]
-        self._owners["channel"] = f"named:{channel}" if channel else own
-        self._owners["person"] = f"named:{person}" if person else own
+        self._owners["channel"] = f"named:{place.channel}" if place.channel else own
+        self._owners["person"] = f"named:{place.person}" if place.person else own
+        return "channel" if place.private else "everyone"
 
     def key(self, scope: Scope) -> str:
         return f"{scope}:{self._owners[scope]}"

@@ -4,9 +4,11 @@ import asyncio
 import inspect
 import re
 from collections.abc import Callable
-from typing import Any, get_type_hints
+from functools import partial
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_json
 
 from harnesses.errors import ConfigError
@@ -18,12 +20,13 @@ from harnesses.tools.base import Context, Tool, parser
 def tool(function: Callable[..., Any], *, name: str = "", acts: bool = False, direct: bool = False) -> Tool:
     """The model sees the function's name, docstring and typed parameters.
 
-    A parameter of type Context is filled in by us. A plain function runs in a thread, where Stop cannot
+    A parameter of type Context is filled in by us, and one bound by `partial` is hidden. A plain function runs in a thread, where Stop cannot
     end it. It may return text, an Output or anything that pydantic can write as JSON, and it raises
     ToolError to tell the model of a failure. With `acts`, each call needs approval. With `direct`, what it
     returns is the agent's answer.
     """
-    name = name or getattr(function, "__name__", "")
+    original = function.func if isinstance(function, partial) else function
+    name = name or getattr(original, "__name__", "")
     if not re.fullmatch(NAME, name):
         raise ConfigError(
             f"A tool cannot be called {name!r}. Give it a name, as in tool(function, name=...)."
@@ -42,25 +45,32 @@ def tool(function: Callable[..., Any], *, name: str = "", acts: bool = False, di
             return value
         return Output(value if isinstance(value, str) else to_json(value, fallback=str).decode())
 
-    description = inspect.getdoc(function) or ""
-    return Tool(name, description, arguments.model_json_schema(), parser(arguments), run, acts, direct)
+    schema = arguments.model_json_schema(schema_generator=_Untitled)
+    return Tool(name, inspect.getdoc(original) or "", schema, parser(arguments), run, acts, direct)
 
 
 def _arguments(function: Callable[..., Any], name: str) -> tuple[type[BaseModel], list[str]]:
     """A model of the parameters that the model gives, and the names of those that take the Context."""
-    hints = get_type_hints(function, include_extras=True)
+    bound = function.keywords if isinstance(function, partial) else {}
     fields: dict[str, Any] = {}
     wants_context = []
-    for key, parameter in inspect.signature(function).parameters.items():
-        if key not in hints or parameter.kind not in (
-            parameter.POSITIONAL_OR_KEYWORD,
-            parameter.KEYWORD_ONLY,
-        ):
+    for key, parameter in inspect.signature(function, eval_str=True).parameters.items():
+        if key in bound:
+            continue
+        named = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+        if not named or parameter.annotation is parameter.empty:
             raise ConfigError(f"Tool {name}: make `{key}` a named parameter with a type.")
-        if hints[key] is Context:
+        if parameter.annotation is Context:
             wants_context.append(key)
         else:
             # Under an alias, a parameter may have a name that BaseModel uses, such as `json` or `schema`.
             default = ... if parameter.default is parameter.empty else parameter.default
-            fields[f"field_{key}"] = (hints[key], Field(default, alias=key))
+            fields[f"field_{key}"] = (Annotated[parameter.annotation, Field(alias=key)], default)
     return create_model(name, __config__=ConfigDict(extra="forbid"), **fields), wants_context
+
+
+class _Untitled(GenerateJsonSchema):
+    """A title only repeats a parameter's name, and costs tokens in every prompt."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False

@@ -5,13 +5,14 @@ import datetime
 import subprocess
 import sys
 from contextlib import aclosing
+from functools import partial
 from typing import Annotated, Literal
 
 import pytest
 from pydantic import BaseModel, Field, field_validator
 
 import harnesses
-from harnesses import ConfigError, Context, Crew, Decision, LocalSupervisor, Result, tool
+from harnesses import ConfigError, Context, Crew, Decision, LocalSupervisor, Result, ToolError, tool
 from harnesses.structured import check_schema
 from tests.support import ROOT, until
 from tests.support.engine import last
@@ -47,6 +48,19 @@ async def test_a_function_gets_typed_arguments_and_may_return_any_value(model):
         assert (await crew.run("Go")).text == "Booked."
     spec = model.requests[0]["tools"][0]["function"]
     assert (spec["description"], spec["parameters"]["required"]) == ("Book a room.", ["day", "json"])
+
+
+def test_an_argument_that_the_caller_bound_is_hidden_from_the_model():
+    def fetch(token, page: "int" = Field(1, description="From 1.")):
+        """Fetch a page."""
+
+    made = tool(partial(fetch, token="secret"))
+    assert (made.name, made.description) == ("fetch", "Fetch a page.")
+    assert made.parameters["properties"] == {
+        "page": {"type": "integer", "default": 1, "description": "From 1."}
+    }
+    with pytest.raises(ToolError, match="token: unknown field"):
+        made.parse({"token": "other"})
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,17 @@
 import asyncio
 import math
 import re
+from dataclasses import replace
 
 import pytest
 
+from adapters.inbound import Message
 from harnesses import Crew, Turn, memory
-from harnesses.sessions import Session, SharedStates
+from harnesses.sessions import Place, Session, SharedStates
 from tests.support import until
 from tests.support.engine import TWO, last, take
+from tests.support.install import running, write_install
+from tests.support.memory_platform import MemoryPlatform
 from tests.support.model import call, calls, fail, say, text_of
 
 ONE = {"a": {}}
@@ -21,7 +25,8 @@ class Office:
 
     def thread(self, channel="general", person="ann"):
         session = Session("desk", "named", self.states)
-        session.enter(channel, person)
+        session.places["run"] = Place(channel, person)
+        session.enter("run")
         return session
 
     async def ask(self, channel="general", person="ann", audience="everyone", question="Go", team=ONE):
@@ -132,6 +137,23 @@ async def test_a_failed_commit_is_told_to_the_host_and_can_be_made_later(model, 
         await crew.save_memory(result)
         await crew.run("Go")
     assert text_of(model.requests[-1]).count("likes tea") == 1
+
+
+async def test_in_chat_a_note_crosses_channels_unless_it_was_made_in_private(model, tmp_path):
+    model.script(*remember("public fact"), *remember("private fact"), say("Ok.", times=2))
+    team = {"name": "desk", "specialists": ONE, "memory": {"notes": "team"}}
+    async with running(write_install(tmp_path, team), chat := MemoryPlatform()) as app:
+        for n, (channel, who) in enumerate(
+            [("general", "ann"), ("dm", "ann"), ("random", "bob"), ("dm", "ann")]
+        ):
+            place = replace(
+                chat.place(f"t{n}", who, channel), audience="channel" if channel == "dm" else "everyone"
+            )
+            await chat.listener.on_message(Message(f"memory:{n}", place, "Go", True))
+            await app.tasks.wait()
+    elsewhere, same_dm = map(text_of, model.requests[-2:])
+    assert "public fact" in elsewhere and "private fact" not in elsewhere
+    assert "public fact" in same_dm and "private fact" in same_dm
 
 
 async def test_what_is_kept_of_one_person_can_be_erased(model):
