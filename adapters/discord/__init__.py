@@ -1,1 +1,1 @@
-"""Discord: discord.py holds the socket and obeys the rate limits; payloads stay plain JSON."""
+"""Discord: discord.py holds the socket and makes the calls; payloads stay plain JSON."""

@@ -114,7 +114,7 @@ class DiscordAdapter(Adapter):
             Route("POST", "/channels/{channel_id}/typing", channel_id=target(place)),
             self._drafts.get(place),
         )
-        if on and not (draft and draft.ref) and self.client.rest.can_spare(route):
+        if on and not (draft and draft.ref) and self.client.rest.limits.can_spare(route):
             self._typing.start(attempt("show typing", self.client.rest.call(route, wait=False)))
 
     def live(self, place: Place, key: str, kind: Literal["card", "text"], ref: str = "") -> Live:

@@ -28,7 +28,7 @@ class LiveMessage(Live):
 
     async def show(self, post: Post) -> bool:
         route = messages("PATCH" if self.ref else "POST", target(self._place), self.ref)
-        if time.monotonic() < self._next or not self._rest.can_spare(route):
+        if time.monotonic() < self._next or not self._rest.limits.can_spare(route):
             return False
         start = [
             Text(part.markdown[:MAX_CHARACTERS]) if isinstance(part, Text) else part for part in post.parts

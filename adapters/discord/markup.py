@@ -38,7 +38,7 @@ def escape(text: str) -> str:
 
 def fence(code: str, language: str = "") -> str:
     """Discord knows only fences of three backticks, and ends one at any three, so those are spaced invisibly."""
-    spaced = re.sub(r"`(?=``)|(?<=``)(?=`)", "\\g<0>\u200b", code)
+    spaced = re.sub("`{3,}", lambda run: "\u200b".join(run[0]), code)
     return f"```{language}\n{spaced}\n```"
 
 

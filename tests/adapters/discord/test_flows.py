@@ -1,7 +1,10 @@
 """The whole application on the loopback Discord."""
 
+import pytest
+
 from tests.support import until
 from tests.support.discord.api import CHANNEL
+from tests.support.discord.world import OWN_ROLE
 from tests.support.model import call, say
 
 
@@ -36,3 +39,66 @@ async def test_crew_ask_shows_the_question_and_answers_in_its_thread(stage, mode
     assert stage.private() == []
     await stage.command("help")
     await stage.told("`ask TEXT`")
+
+
+async def test_text_grows_by_edits_and_an_opened_card_stays_open(stage, model, app, monkeypatch):
+    monkeypatch.setattr("adapters.discord.live.EDIT_SECONDS", 0.1)
+    model.script(say(" ".join(f"w{n}" for n in range(40)), gap=0.1))
+    said = await stage.say("Slowly")
+    await stage.click(await stage.shown(said, "Running"), "Details")
+    draft = await stage.shown(said, "w0")
+    assert (await stage.shown(said, "w39")).ref == draft.ref and "w39" not in draft.text
+    assert (await stage.shown(said, "▾ desk · Finished")).buttons == ["Hide"]
+
+
+async def test_buttons_work_after_a_restart(stage, model, start):
+    model.script(call("count"), say("Sixty."))
+    async with start(stage.adapter(), **stage.settings):
+        said = await stage.say("How many?")
+        card = await stage.shown(said, "Finished")
+    async with start(stage.adapter(), **stage.settings):
+        await stage.click(card, "Details")
+        await stage.shown(said, "count · done · 60 rows")
+        await stage.click(await stage.shown(said, "Sixty."), "Show more")
+        await stage.shown(said, "rows 26-50")
+
+
+@pytest.mark.parametrize("denied", ["create_public_threads", "send_messages_in_threads"])
+async def test_where_no_thread_can_be_used_the_answer_is_a_reply_in_place(stage, model, app, denied):
+    model.script(call("count"), say("Sixty."))
+    await stage.deny("general", denied)
+    said = await stage.say("How many?")
+    await stage.shown(said, "Sixty.")
+    await stage.shown(said, "Finished")
+    await stage.shown(await stage.say("show more"), "rows 26-50")
+    assert said.id not in stage.world.channels
+
+
+async def test_a_forum_post_is_answered_in_place(stage, model, app):
+    model.script(say("Here."))
+    assert await stage.shown(await stage.say("Where?", channel="forum"), "Here.")
+
+
+async def test_a_deleted_draft_is_posted_again(stage, model, app):
+    model.script(say(" ".join(f"w{n}" for n in range(20)), gap=0.1))
+    said = await stage.say("Slowly")
+    stage.world.delete_message((await stage.shown(said, "w0")).ref)
+    assert await stage.shown(said, "w19")
+
+
+async def test_a_dm_from_outside_the_servers_is_refused(stage, model, app):
+    await stage.say("Hello", who="outsider", channel="dm")
+    assert await stage.told("I only answer people of the organisation", "outsider")
+
+
+@pytest.mark.parametrize("stage_options", [{"window": 0.2, "message_content": False}])
+async def test_without_the_intent_it_works_and_says_how_to_follow_up(stage, model, app):
+    model.script(say("One."), say("Two.", when="by reply"))
+    said = await stage.say("First")
+    answer = await stage.shown(said, "One.")
+    await stage.say("unseen", thread=said, mention=False)
+    await stage.say("by reply", thread=said, mention=False, reply_to=answer.ref)
+    await stage.shown(said, "Two.")
+    assert sum("To follow up, mention me" in seen.text for seen in stage.thread(said)) == 1
+    await stage.say(f"<@&{OWN_ROLE}> hidden", mention=False)
+    await stage.told("Mention me, the app")

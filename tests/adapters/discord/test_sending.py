@@ -1,0 +1,148 @@
+"""Posts arrive once, quietly, within the limits, and in some form whatever Discord refuses."""
+
+import asyncio
+import io
+import os
+import time
+import zipfile
+
+import pytest
+
+from adapters.base import PlatformError, Unavailable
+from adapters.discord import live
+from adapters.inbound import Place
+from adapters.outbound import Button, Post, Text, Upload
+from tests.support.discord.world import CHANNELS, GUILD, PEOPLE
+
+CHART = Upload("chart.png", "image/png", b"png", "Sales by month")
+
+
+@pytest.fixture
+async def said(stage):
+    return await stage.say("Hello")
+
+
+@pytest.fixture
+async def place(stage, adapter, said):
+    asked = Place("discord", said.channel, space=GUILD, asker=stage.person_id("member"), message=said.id)
+    return await adapter.open_thread(asked, "😀" * 200, announce=False)
+
+
+async def test_opening_a_thread_twice_gives_the_same_one(stage, adapter, said, place):
+    again = await adapter.open_thread(
+        Place("discord", said.channel, message=said.id), "Hello", announce=False
+    )
+    assert again.thread == place.thread == said.id
+
+
+@pytest.mark.parametrize("status", [429, 500])
+async def test_a_lost_reply_does_not_post_twice_and_the_post_can_be_found(
+    stage, adapter, said, place, status
+):
+    stage.fail_next(status, after_effect=True)
+    ref = await adapter.send(place, Post.of("Once"), "a" * 24)
+    assert [seen.ref for seen in stage.thread(said)] == [ref]
+    assert await adapter.find(place, "a" * 24, time.time()) == ref
+    assert await adapter.find(place, "b" * 24, 0) is None
+
+
+async def test_an_outage_is_for_now(stage, adapter, place):
+    stage.fail_next(503)
+    with pytest.raises(Unavailable):
+        await adapter.send(place, Post.of("Later"), "key")
+
+
+async def test_a_refused_layout_goes_again_as_plain_text(stage, adapter, said, place):
+    stage.fail_next(400, code=50035)
+    await adapter.send(place, Post.of("@everyone " * 300, Button("Show more", "more")), "key")
+    seen = stage.thread(said)
+    assert sum(one.text.count("@everyone") for one in seen) == 300 and seen[-1].buttons == ["Show more"]
+    assert not any(one.pings for one in seen)
+
+
+@pytest.mark.parametrize("cause", [413, 503, "attach_files"])
+async def test_a_failed_upload_does_not_take_the_text(stage, adapter, said, place, cause):
+    await stage.deny("general", cause) if isinstance(cause, str) else stage.fail_next(cause)
+    await adapter.send(place, Post([Text("The answer"), CHART]), "key")
+    [seen] = stage.thread(said)
+    assert seen.text.startswith("The answer\n⚠ chart.png could not be attached.") and not seen.files
+
+
+async def test_a_file_over_the_limit_is_zipped_or_explained(stage, adapter, said, place):
+    rows, noise = b"1,2\n" * 3_000_000, os.urandom(10 * 1024 * 1024 + 1)
+    post = Post([Upload("a.csv", "text/csv", rows), Upload("b.bin", "application/octet-stream", noise)])
+    for number, piece in enumerate(adapter.split(post)):
+        await adapter.send(place, piece, str(number))
+    zipped, refused = stage.thread(said)
+    assert zipfile.ZipFile(io.BytesIO(zipped.files["a.csv.zip"])).read("a.csv") == rows
+    assert "b.bin could not be attached. It is over Discord's 10 MB" in refused.text
+
+
+async def test_an_archived_thread_is_woken_for_the_closing_edit(stage, adapter, said, place):
+    message = adapter.live(place, "key", "text")
+    assert await message.show(Post.of("The"))
+    stage.world.channels[said.id]["thread_metadata"]["archived"] = True
+    await message.close(Post([Text("The answer, <@7003>"), CHART]))
+    [seen] = stage.thread(said)
+    assert (seen.text, seen.files, seen.pings) == ("The answer, <@7003>", {"chart.png": b"png"}, False)
+    stage.world.delete_message(seen.ref)
+    with pytest.raises(PlatformError, match="deleted"):
+        await message.close(Post.of("Again"))
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"), [("locked", "locked"), ("gone", "deleted"), ("denied", "permission")]
+)
+async def test_where_the_thread_will_not_take_it_the_asker_gets_it(stage, adapter, said, place, fault, cause):
+    stage.world.channels[said.id]["thread_metadata"]["locked"] = fault == "locked"
+    if fault == "gone":
+        del stage.world.channels[said.id]
+    if fault == "denied":
+        await stage.deny("general", "send_messages_in_threads")
+    await adapter.send(place, Post.of("The answer"), "key")
+    [seen] = stage.private()
+    assert cause in seen.text and seen.text.endswith("The answer")
+
+    stage.api.closed_dms.add(PEOPLE["member"])
+    with pytest.raises(PlatformError, match=cause):
+        await adapter.send(place, Post.of("The answer"), "other")
+    with pytest.raises(PlatformError):
+        await adapter.whisper(place, Post.of("A secret"))
+    notice = list(stage.world.messages[said.channel].values())[-1].json
+    assert "could not deliver" in str(notice) and "secret" not in str(notice)
+
+
+async def test_a_whisper_with_no_interaction_is_a_dm_that_the_message_points_to(stage, adapter, said, place):
+    await adapter.whisper(place, Post.of("A secret"))
+    assert [seen.text for seen in stage.private()] == ["A secret"] and not stage.thread(said)
+    assert stage.api.reactions == [(said.id, "📬")]
+
+
+@pytest.mark.parametrize("stage_options", [{"window": 60}])
+async def test_progress_is_dropped_so_that_the_closing_edits_need_not_wait(
+    stage, adapter, said, place, monkeypatch
+):
+    monkeypatch.setattr(live, "EDIT_SECONDS", 0)
+    message = adapter.live(place, "key", "text")
+    assert [await message.show(Post.of("word " * n)) for n in range(1, 7)] == [True] * 4 + [False] * 2
+    await message.close(Post.of("Done"))
+    assert stage.thread(said)[0].text == "Done" and not stage.rate_limited
+
+
+async def test_many_posts_at_once_earn_no_429(stage, adapter):
+    places = [Place("discord", CHANNELS[f"c{n % 10}"]) for n in range(70)]
+    await asyncio.gather(*(adapter.send(place, Post.of("Hi"), str(n)) for n, place in enumerate(places)))
+    assert [len(stage.world.messages[place.channel]) for place in places[:10]] == [7] * 10
+    assert not stage.rate_limited
+
+
+@pytest.mark.parametrize("stage_options", [{"window": 300}])
+async def test_threads_open_until_a_slow_bucket_is_empty_and_then_answers_go_in_place(stage, adapter):
+    opened = []
+    for _ in range(6):
+        said = await stage.say("Hello")
+        place = await adapter.open_thread(
+            Place("discord", said.channel, message=said.id), "q", announce=False
+        )
+        opened.append(place.thread == said.id)
+    assert opened == [True] * 5 + [False] and not stage.rate_limited
