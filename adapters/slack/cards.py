@@ -8,7 +8,8 @@ from adapters.slack.markup import literal, shorten
 MAX_STEPS = 47
 """A plan takes 50 tasks. The intro, the outro and the count of further steps are three."""
 MAX_TITLE = 200
-DETAIL_SIZE = 5_000
+MAX_STEP_TITLE = 110
+DETAIL_SIZE = 4_000
 """Shared among a card's steps."""
 MAX_LINE = 600
 
@@ -45,7 +46,11 @@ def _steps(card: Card) -> list[tuple[Step, list[Line]]]:
 
 
 def _title(step: Step) -> str:
-    return "↳ " * step.depth + step.title + (" · stopped" if step.state == "stopped" else "")
+    return (
+        "↳ " * step.depth
+        + shorten(step.title, MAX_STEP_TITLE)
+        + (" · stopped" if step.state == "stopped" else "")
+    )
 
 
 def _task(id: str, title: str, status: str, lines: list[Line]) -> Json:
@@ -119,7 +124,7 @@ def details(card: Card) -> str:
     lines = [shorten(line, MAX_LINE) for line in card.intro]
     for step, more in _steps(card):
         lines += [
-            f"{_MARKS[step.state]} {shorten(_title(step), MAX_TITLE)}",
+            f"{_MARKS[step.state]} {_title(step)}",
             *(f"    {text}" for _, text in more),
         ]
     return "\n".join(lines + [shorten(line, MAX_LINE) for line in card.outro])

@@ -40,7 +40,7 @@ class Socket(SocketModeClient):
         self.wss_uri = (await self._web.call("apps.connections.open", app_token=self.app_token))["url"]
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
-                await self.connect()
+                await self.connect()  # type: ignore[no-untyped-call]
         except TimeoutError:
             raise Unavailable(
                 "Slack's WebSocket could not be opened. Does a firewall or proxy block it?"

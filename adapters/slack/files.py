@@ -1,6 +1,7 @@
 """Files in and out."""
 
 import json
+import re
 
 import aiohttp
 import structlog
@@ -19,6 +20,7 @@ log = structlog.get_logger()
 MAX_REDIRECTS = 5
 _ELSEWHERE = "it is kept outside Slack; attach the file itself"
 _NO_SCOPE = "Slack gave its sign-in page instead. The app probably lacks the files:read scope"
+_SIGN_IN_TITLE = re.compile(rb"<title>(?:[^<]{0,80}\| )?Slack</title>")
 _PROBLEMS = {
     "external": _ELSEWHERE,
     "tombstone": "it has been deleted",
@@ -79,7 +81,7 @@ class Files:
                 id = await self._store(upload)
             except Unavailable as again:
                 raise PlatformError(str(again)) from again
-        share = {"channel_id": place.channel, "thread_ts": place.thread or None}
+        share: Json = {"channel_id": place.channel, "thread_ts": place.thread or None}
         files = [{"id": id, "title": literal(upload.name)}]
         # A file's message takes no metadata, so its caption carries the key.
         caption = note_block(Note(shorten(upload.alt or upload.name, 150))) | {"block_id": key}
@@ -129,10 +131,10 @@ async def _read(response: aiohttp.ClientResponse, name: str, limit: int) -> byte
 def _is_sign_in_page(response: aiohttp.ClientResponse, name: str, data: bytearray) -> bool:
     if "redir" in response.url.query:
         return True
-    if name.lower().endswith((".html", ".htm")) or "attachment" in response.headers.get(
-        "Content-Disposition", ""
-    ):
+    if "attachment" in response.headers.get("Content-Disposition", ""):
         return False
+    if name.lower().endswith((".html", ".htm")):
+        return response.content_type == "text/html" and _SIGN_IN_TITLE.search(data) is not None
     return response.content_type == "text/html" or data[:200].lstrip().lower().startswith(
         (b"<!doctype html", b"<html")
     )

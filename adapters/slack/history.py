@@ -25,12 +25,17 @@ class History:
     def __init__(self, web: Web, directory: Directory, reader: Reader) -> None:
         self._web, self._directory, self._reader = web, directory, reader
 
-    async def _messages(self, channel: str, thread: str, **bounds: Any) -> AsyncIterator[Json]:
+    async def _messages(
+        self, channel: str, thread: str, *, bulk: bool = False, **bounds: Any
+    ) -> AsyncIterator[Json]:
         """Of a thread or, with no `thread`, of the channel. Slack repeats a thread's root on every page."""
-        method, which = ("conversations.replies", {"ts": thread}) if thread else ("conversations.history", {})
+        method = "conversations.replies" if thread else "conversations.history"
+        bounds |= {"ts": thread} if thread else {}
         cursor, seen = None, set()
         for _ in range(MAX_PAGES):
-            page = await self._web.call(method, channel=channel, limit=PAGE, cursor=cursor, **which, **bounds)
+            if bulk:
+                await self._web.rates.wait_for_spare(method)
+            page = await self._web.call(method, channel=channel, limit=PAGE, cursor=cursor, **bounds)
             for raw in page.get("messages") or ():
                 if raw["ts"] not in seen:
                     seen.add(raw["ts"])
@@ -51,10 +56,14 @@ class History:
 
     async def missed(self, place: Place, since: float) -> list[Message]:
         """For a channel, this includes the replies in threads that began after `since`."""
-        oldest = f"{since:.6f}"
-        found = {raw["ts"]: raw async for raw in self._messages(place.channel, place.thread, oldest=oldest)}
+
+        async def read(thread: str) -> dict[str, Json]:
+            messages = self._messages(place.channel, thread, bulk=True, oldest=f"{since:.6f}")
+            return {raw["ts"]: raw async for raw in messages}
+
+        found = await read(place.thread)
         for root in [] if place.thread else [ts for ts, raw in found.items() if raw.get("reply_count")]:
-            found |= {raw["ts"]: raw async for raw in self._messages(place.channel, root, oldest=oldest)}
+            found |= await read(root)
         new = [found[ts] for ts in sorted(found, key=float) if float(ts) > since]
         return [await self._reader.message(raw, place.channel) for raw in new if self._reader.is_written(raw)]
 

@@ -21,6 +21,7 @@ SCOPES = {
     "files:read": "read attachments",
     "files:write": "upload charts and CSV files",
     "reactions:read": "count thumbs on answers",
+    "reactions:write": "show that a question was seen",
 }
 """Each bot scope, and what it is for."""
 

@@ -4,9 +4,10 @@
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
 from adapters.markdown import Code, cut_code
@@ -22,7 +23,9 @@ _ANGLE = re.compile(r"(\\\\)|\\?<(?=[!@#/A-Za-z])(?!https?://[^\s|<>]*>)")
 _CODE_SPAN = re.compile(r"((?<![`\\])(?:``[^\n]{1,500}?``|`[^`\n]+`)(?!`))")
 _URL = re.compile(r"(?:\b[a-z]{2,10}://|\bwww\.)[^\s<>`]*[^\s<>`.,;:!?)\]*_]", re.I)
 _LINK = re.compile(r"\[([^\[\]\n]*)\]\(([^\s()]+)[^()\n]*\)|<(https?://[^\s<>]*)>")
-_MAY_LINK = re.compile(r"://|www\.|\]\(", re.I)
+_ADDRESS = re.compile(r":(?=//)|www(?=\.)", re.I)
+_LINK_SYNTAX = re.compile(r"\](?=[(:])|&(?=#|colon;|sol;|period;)|\\(?=[:/.])|<(?=\w+:)")
+_MAY_LINK = re.compile(f"{_ADDRESS.pattern}|{_LINK_SYNTAX.pattern}", re.I)
 _MARKUP = re.compile(r"[*_`\[\]\\&<>~#|\n]|^\s*(?:[-+]|\d+[.)])\s")
 _MARKS = {"strong": "*", "em": "_", "s": "~"}
 
@@ -45,7 +48,7 @@ def unescape(text: str) -> str:
 
 def unlink(text: str) -> str:
     """For a top-level `text`, where Slack links any address that it sees."""
-    return re.sub(r"(?i)(:(?=//)|www(?=\.))", rf"\1{BREAK}", text)
+    return _ADDRESS.sub(rf"\g<0>{BREAK}", text)
 
 
 def _outside_code(markdown: str, change: Callable[[str], str]) -> str:
@@ -64,7 +67,20 @@ def disarm(markdown: str) -> str:
         markdown = _outside_code(
             markdown, lambda text: _ANGLE.sub(lambda m: m[1] or "&lt;", re.sub(r"(?<!!)!+\[", "[", text))
         )
+    if "![" in markdown and any(token.type == "image" for token in _inline_tokens(markdown)):
+        markdown = markdown.replace("![", f"!{BREAK}[")
     return literal(markdown)
+
+
+def _inline_tokens(markdown: str) -> Iterator[Token]:
+    return (child for token in _PARSER.parse(markdown) for child in token.children or ())
+
+
+def _has_links(markdown: str) -> bool:
+    return any(
+        token.type in ("link_open", "image") or (token.type == "text" and _ADDRESS.search(token.content))
+        for token in _inline_tokens(markdown)
+    )
 
 
 def inert(markdown: str) -> str:
@@ -73,7 +89,11 @@ def inert(markdown: str) -> str:
     def change(text: str) -> str:
         return _URL.sub(r"`\g<0>`", _LINK.sub(lambda m: m[3] or f"{m[1]} ({m[2]})", text))
 
-    return _outside_code(markdown, change) if _MAY_LINK.search(markdown) else markdown
+    if not _MAY_LINK.search(markdown):
+        return markdown
+    markdown = disarm(_outside_code(markdown, change))
+    # Stray backticks, references and entities can all keep a link alive.
+    return _LINK_SYNTAX.sub(rf"\g<0>{BREAK}", unlink(markdown)) if _has_links(markdown) else markdown
 
 
 def link(url: str, label: str) -> str:

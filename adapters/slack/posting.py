@@ -19,7 +19,7 @@ from adapters.slack.web import Refused, Web
 
 log = structlog.get_logger()
 
-NO_UNFURL = {"unfurl_links": False, "unfurl_media": False}
+NO_UNFURL: Json = {"unfurl_links": False, "unfurl_media": False}
 _ABOUT_FORM = ("block", "metadata", "too_long", "too_large", "invalid_arg", "attachment", "table", "no_text")
 """Parts of the error codes with which Slack objects to a message's form, and not to its place or sender."""
 
@@ -70,7 +70,7 @@ class Poster:
     async def post(self, place: Place, piece: Post, key: str, *, wait: bool = True) -> str:
         async def send(**form: Any) -> Any:
             nonlocal wait
-            where = {"channel": place.channel, "thread_ts": place.thread or None}
+            where: Json = {"channel": place.channel, "thread_ts": place.thread or None}
             # Once progress has had its turn, its plainer forms wait for theirs.
             waits, wait = wait, True
             call = partial(self.web.call, "chat.postMessage", **where, **form, **NO_UNFURL)
@@ -119,7 +119,11 @@ class Poster:
                 )
 
     async def _show_in_place(self, place: Place, piece: Post, response_url: str) -> bool:
-        where = {"channel": place.channel, "thread_ts": place.thread or None, "user": native_id(place.asker)}
+        where: Json = {
+            "channel": place.channel,
+            "thread_ts": place.thread or None,
+            "user": native_id(place.asker),
+        }
         try:
             await first_accepted(
                 forms(piece, edit=True), partial(self.web.call, "chat.postEphemeral", **where)

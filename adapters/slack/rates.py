@@ -13,6 +13,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 PER_MINUTE = {
     "chat.startStream": 20,
     "chat.stopStream": 20,
+    "reactions.remove": 20,
     "chat.appendStream": 100,
     "chat.postEphemeral": 100,
     "conversations.members": 100,
@@ -31,8 +32,8 @@ POST_SECONDS = 1
 """Between two posts in one channel."""
 KEPT_FOR_ANSWERS = 0.1
 """The share of a limit that neither progress nor reservations may use."""
-KEPT_FOR_RESERVATIONS = 0.4
-"""The share of a limit that progress may not use, so that redrawing old cards does not keep new ones shut."""
+KEPT_FROM_BULK = 0.4
+"""The share that redrawing cards and catching up may not use, so that new turns still find room."""
 
 
 class Busy(Exception):
@@ -136,8 +137,13 @@ class Rates:
         return [self._channels[channel], self.window(method)]
 
     def has_spare(self, method: str, channel: str = "") -> bool:
-        kept = KEPT_FOR_RESERVATIONS if method == "chat.update" else KEPT_FOR_ANSWERS
+        kept = KEPT_FROM_BULK if method == "chat.update" else KEPT_FOR_ANSWERS
         return all(window.has_spare(kept) for window in self._windows(method, channel))
+
+    async def wait_for_spare(self, method: str) -> None:
+        """For work that can wait, and must not use up what answers need."""
+        while not self.window(method).has_spare(KEPT_FROM_BULK):  # noqa: ASYNC110
+            await asyncio.sleep(1 / self.scale)
 
     def reserve(self, method: str) -> Reservation | None:
         window = self.window(method)

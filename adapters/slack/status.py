@@ -1,6 +1,9 @@
-"""The "is working…" line under a thread."""
+"""A sign of life: the "is working…" line under a thread or, where Slack will not show it, 👀 on the question."""
 
 import time
+import warnings
+from dataclasses import dataclass
+from typing import Any
 
 import structlog
 
@@ -10,40 +13,65 @@ from adapters.slack.web import Refused, Web
 
 log = structlog.get_logger()
 
-METHOD = "assistant.threads.setStatus"
+SET_STATUS = "assistant.threads.setStatus"
 RENEW_SECONDS = 60
 """Slack takes a status down by itself after twice this time, and when we post in the thread."""
-_FOR_GOOD = {"unknown_method", "missing_scope", "not_allowed_token_type", "feature_disabled", "http_404"}
+FORGET_SECONDS = 24 * 3600
+_FOR_GOOD = {"unknown_method", "missing_scope", "method_deprecated", "deprecated_endpoint", "http_404"}
+
+
+@dataclass(slots=True)
+class Sign:
+    since: float
+    eyes: str = ""
+    """The message that has our reaction."""
 
 
 class Status:
     def __init__(self, web: Web) -> None:
         self._web = web
-        self._shown: dict[str, float] = {}
-        """By thread, oldest first: when it was last set."""
-        self._offered = True
+        self._signs: dict[str, Sign] = {}
+        """By thread, oldest first."""
+        self._gone: set[str] = set()
+        """Methods that this workspace does not offer."""
+        # Its successor needs Slack's Agents feature, which locks guests out and may need a paid plan.
+        warnings.filterwarnings("ignore", f"{SET_STATUS} is deprecated")
 
     async def show(self, place: Place) -> None:
-        now = time.monotonic()
-        while self._shown and now - self._shown[oldest := next(iter(self._shown))] > RENEW_SECONDS:
-            del self._shown[oldest]
-        if place.thread_id not in self._shown:
-            self._shown[place.thread_id] = now
-            await self._set(place, "is working…")
+        now, signs = time.monotonic(), self._signs
+        while signs and now - signs[oldest := next(iter(signs))].since > FORGET_SECONDS:
+            del signs[oldest]
+        if (sign := signs.get(place.thread_id)) and (sign.eyes or now - sign.since < RENEW_SECONDS):
+            return
+        sign = signs[place.thread_id] = Sign(now)
+        if not await self._set(place, "is working…") and await self._react(
+            "add", place.channel, place.message
+        ):
+            sign.eyes = place.message
 
     async def clear(self, place: Place) -> None:
-        self._shown.pop(place.thread_id, None)
-        await self._set(place, "")
+        sign = self._signs.pop(place.thread_id, None)
+        await (
+            self._react("remove", place.channel, sign.eyes) if sign and sign.eyes else self._set(place, "")
+        )
 
-    async def _set(self, place: Place, status: str) -> None:
-        if not (self._offered and place.thread):
-            return
+    async def _set(self, place: Place, status: str) -> bool:
+        where = {"channel_id": place.channel, "thread_ts": place.thread}
+        return bool(place.thread) and await self._try(SET_STATUS, **where, status=status)
+
+    async def _react(self, how: str, channel: str, ts: str) -> bool:
+        return bool(ts) and await self._try(f"reactions.{how}", channel=channel, timestamp=ts, name="eyes")
+
+    async def _try(self, method: str, **arguments: Any) -> bool:
+        if method in self._gone:
+            return False
         try:
-            await self._web.call(
-                METHOD, wait=False, channel_id=place.channel, thread_ts=place.thread, status=status
-            )
+            await self._web.call(method, wait=False, **arguments)
         except Busy:
-            log.debug("a status was dropped", thread=place.thread_id)
+            return False
         except Refused as refusal:
-            self._offered = refusal.code not in _FOR_GOOD
-            raise
+            log.info("a sign of life was refused", cause=str(refusal))
+            if refusal.code in _FOR_GOOD:
+                self._gone.add(method)
+            return False
+        return True

@@ -6,7 +6,7 @@ from adapters.markdown import split_lines, utf16_size
 from adapters.monospace import align
 from adapters.outbound import Table
 from adapters.slack import Json
-from adapters.slack.markup import BREAK, literal
+from adapters.slack.markup import BREAK, escape, literal
 
 MAX_ROWS = 99
 """Slack takes 100, and the header is one."""
@@ -19,8 +19,13 @@ PAGE_ROWS = 50
 WRAP_FROM = 30
 
 
+def _text_size(text: str) -> int:
+    """In the form that takes most room."""
+    return utf16_size(escape(text))
+
+
 def _row_size(row: list[str]) -> int:
-    return utf16_size(literal("".join(row))) + len(row)
+    return _text_size("".join(row)) + len(row)
 
 
 def size(table: Table) -> int:
@@ -70,8 +75,8 @@ def _fold(row: list[str], room: int) -> list[list[str]]:
     total = _row_size(row)
     if total <= room and (total <= MAX_CELL or all(_row_size([cell]) <= MAX_CELL for cell in row)):
         return [row]
-    share = min(MAX_CELL, room // len(row)) * 3 // 4 - 1  # `literal` may add a third
-    cells = [split_lines(cell, share, utf16_size) for cell in row]
+    share = min(MAX_CELL, room // len(row)) - 1
+    cells = [split_lines(cell, share, _text_size) for cell in row]
     return [[parts[n] if n < len(parts) else "" for parts in cells] for n in range(max(map(len, cells)))]
 
 

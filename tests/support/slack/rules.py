@@ -5,9 +5,9 @@ import time
 from collections import defaultdict, deque
 
 TIERS = {
-    20: "chat.startStream chat.stopStream",
+    20: "chat.startStream chat.stopStream reactions.remove",
     50: "chat.update chat.delete conversations.replies conversations.history conversations.info "
-    "conversations.open apps.connections.open",
+    "reactions.add conversations.open apps.connections.open",
     100: "chat.appendStream chat.postEphemeral files.getUploadURLExternal files.completeUploadExternal files.info "
     "users.info conversations.members views.open views.update views.publish",
     600: "assistant.threads.setStatus auth.test",

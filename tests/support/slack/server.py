@@ -1,6 +1,7 @@
 """The wire: the Web API over HTTP, files, response URLs, and Socket Mode."""
 
 import asyncio
+import contextlib
 import random
 from collections import Counter, deque
 from dataclasses import dataclass
@@ -45,6 +46,8 @@ class Server:
         self.failures = deque()
         """For the next calls that post or edit: a status, and whether the call takes effect first."""
         self.upload_status = 200
+        self.spoiled_tickets = 0
+        """How many of the next socket URLs will not work."""
         self.rate_limited = 0
         """Calls that broke a limit. Failures that a test asked for are not counted."""
         self.malformed = []
@@ -151,6 +154,9 @@ class Server:
         return web.json_response({"ok": True})
 
     async def _link(self, request):
+        if self.spoiled_tickets:
+            self.spoiled_tickets -= 1
+            self._tickets.clear()
         if request.query["ticket"] not in self._tickets:
             raise web.HTTPForbidden
         self._tickets.remove(request.query["ticket"])
@@ -184,10 +190,8 @@ class Server:
         acknowledged = self._acks[id] = asyncio.get_running_loop().create_future()
         envelope = {"type": kind, "envelope_id": id, "payload": payload, "retry_attempt": attempt}
         if self.links and not (link := self._choice.choice(self.links)).silent:
-            try:
+            with contextlib.suppress(ConnectionError):  # lost with its connection, as on Slack
                 await link.socket.send_json(envelope | {"accepts_response_payload": kind != "events_api"})
-            except ConnectionError:
-                pass  # lost with its connection, as on Slack
             if kind == "events_api" and attempt < RETRIES:
                 self._retries.add(
                     task := asyncio.create_task(self._retry(acknowledged, payload, attempt + 1))

@@ -237,6 +237,14 @@ class Workspace:
         self.statuses[channel_id, thread_ts] = status
         return {}
 
+    def reactions_add(self, channel, timestamp, name):
+        self._message(channel, timestamp).setdefault("_reactions", set()).add(name)
+        return {}
+
+    def reactions_remove(self, channel, timestamp, name):
+        self._message(channel, timestamp)["_reactions"].remove(name)
+        return {}
+
     def add_file(self, name, data, **more):
         id = self.new_id("F")
         file = {
