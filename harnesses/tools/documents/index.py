@@ -14,7 +14,7 @@ from harnesses.tools.documents.passages import Passage
 from harnesses.tools.documents.reading import Reading
 from harnesses.tools.documents.terms import RUN, question_terms
 
-VERSION = 3
+VERSION = 4
 """Raise it when reading, passages or terms change: every cache is then built anew."""
 RUN_WEIGHT = 0.25
 """A word has about four runs, so its runs together count as much as its stem."""

@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from harnesses.tools.documents.formats.text import decode
 from harnesses.tools.documents.passages import Outline, Section, Table
 
-MAX_DEPTH = 2000
+MAX_DEPTH = 3000
 
 _UNSEEN = "script, style, noscript, template, svg, iframe, nav, [hidden], [role=navigation], a.headerlink"
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
@@ -19,10 +19,16 @@ _PARAGRAPHS = {
     *("caption", "center", *_HEADINGS),
 }
 _LINES = {"br", "li", "dt", "dd", "option"}
-_NEVER_NESTED = {
-    *("a", "area", "base", "br", "col", "dd", "dt", "embed", "hr", "img", "input", "li", "link", "meta"),
-    *("option", "p", "param", "path", "source", "td", "th", "tr", "track", "wbr"),
+_BLOCKS = _PARAGRAPHS | _LINES
+_VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
+_ENDS = {
+    **{name: (name, "p") for name in ("p", "li", "option")},
+    **dict.fromkeys(("dd", "dt"), ("dd", "dt", "p")),
+    **dict.fromkeys(("td", "th"), ("td", "th", "p")),
+    "tr": ("tr", "td", "th", "p"),
+    "a": ("a",),
 }
+"""What a start tag ends, with no end tag needed."""
 _TAG = re.compile(r"<(/?)([a-zA-Z][\w:-]*+)[^<>]*>")
 _SPACE = re.compile(r"\s+")
 
@@ -42,15 +48,21 @@ def read_html(data: bytes) -> list[Section]:
 
 def _check_depth(source: str) -> None:
     """An HTML parser's time grows with the square of the nesting, so count before parsing."""
+    stack: list[str] = []
     unclosed: Counter[str] = Counter()
-    depth = 0
     for tag in _TAG.finditer(source):
-        if (name := tag[2].lower()) in _NEVER_NESTED:
-            continue
-        step = -bool(unclosed[name]) if tag[1] else not tag[0].endswith("/>")
-        unclosed[name] += step
-        if (depth := depth + step) > MAX_DEPTH:
-            raise ValueError(f"it is nested over {MAX_DEPTH:,} deep")
+        name = tag[2].lower()
+        if tag[1]:
+            left = unclosed[name] - 1
+            while unclosed[name] > left >= 0 and (name in _BLOCKS or stack[-1] not in _PARAGRAPHS):
+                unclosed[stack.pop()] -= 1
+        elif name not in _VOID and not (tag[0].endswith("/>") and (unclosed["svg"] or unclosed["math"])):
+            while stack and stack[-1] in _ENDS.get(name, ()):
+                unclosed[stack.pop()] -= 1
+            stack.append(name)
+            unclosed[name] += 1
+            if len(stack) > MAX_DEPTH:
+                raise ValueError(f"it is nested over {MAX_DEPTH:,} deep")
 
 
 def _read(body: LexborNode, outline: Outline) -> None:

@@ -9,7 +9,7 @@ from harnesses.tools.documents.passages import Outline, Section, Table
 
 _TERMINAL_COLOURS = re.compile(rb"\x1b\[[0-9;]*m")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(\w[\w -]*:.*?)\n(?:---|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL)
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
+_HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
 _UNDERLINE = re.compile(r" {0,3}(=+|-{2,})")
 _FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
 _TABLE_RULE = re.compile(r"[ |:]*-[ |:-]*")

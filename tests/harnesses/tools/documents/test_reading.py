@@ -101,7 +101,7 @@ def test_a_coloured_log_is_text():
 
 def test_markdown_headings_are_not_found_in_code_or_front_matter():
     text = "---\nowner: Ann\n---\nGuide\n=====\n## **Set** [up](x) ##\n"
-    text += "```sh\n# note\n\nmake\n```\n### C#\nUse it.\n## Empty"
+    text += "```sh\n# note\n\nmake\n```\n###\xa0C#\nUse it.\n## Empty"
     assert places("a.md", text) == [
         ("", "owner: Ann"),
         ("Set up", "```sh\n# note\n\nmake\n```"),
@@ -116,6 +116,16 @@ def test_html_gives_only_what_a_reader_sees():
         "<table><tr><td><h2>Fees</h2>Re<b>fund</b> &amp;\n go<br>now</table>"
     )
     assert places("a.html", page) == [("Fees", "Refund & go\nnow")]
+
+
+@pytest.mark.parametrize("unit", ["<div/>", "<dd><li>", "<ul><li>", "<table><tr><td>", "<span><div></span>"])
+def test_endless_html_is_refused_however_it_nests(unit):
+    assert read("a.html", unit.encode() * 10_000).problem == "it is nested over 3,000 deep"
+
+
+@pytest.mark.parametrize("unit", ["<p>x", "<li>x", "<tr><td>x<td>", "<div><b>x</div>", "x<svg><path/></svg>"])
+def test_long_html_that_leaves_out_end_tags_is_read(unit):
+    assert "".join(text for _, text in places("a.html", unit * 3500)).count("x") == 3500
 
 
 def test_docx_reads_as_with_its_changes_accepted():
@@ -155,7 +165,7 @@ UNREADABLE = {
     "old.doc": (lambda: b"x", ".doc files are not read; save it as DOCX or PDF"),
     "binary.txt": (lambda: bytes(range(256)) * 9, "it is not text"),
     "empty.md": (bytes, "it holds no text"),
-    "deep.html": (lambda: b"<div></span>" * 500_000, "it is nested over 2,000 deep"),
+    "deep.html": (lambda: b"<div></span>" * 500_000, "it is nested over 3,000 deep"),
     "deep.docx": (lambda: docx_with("<w:sdt>" * 50_000 + "</w:sdt>" * 50_000), "it is nested too deep"),
     "bomb.docx": (lambda: docx_with("<w:p/>" * 11_000_000), "it is too large once unpacked"),
 }
