@@ -26,15 +26,20 @@ Reply with JSON alone:
 name: a short name for the team
 description: one sentence
 prime: instructions for Prime on tone and priorities
-specialists: each has name (one word), summary (which questions it takes), instructions and tools
-starters: three questions that a person might ask this team
-missing: each system or data source that is asked for and is not in the list"""
+specialists: each has
+  name: one word
+  summary: which questions it takes
+  instructions: how it should work
+  missing: the outside product or data that it must reach and no listed tool does, such as "Salesforce"; else ""
+  tools: from the list; [] if none fits
+starters: three questions that a person might ask this team"""
 
 
 class Role(BaseModel):
     name: _Said
     summary: _Said
     instructions: _Said
+    missing: str | None = None
     tools: list[str] = []
 
 
@@ -44,7 +49,6 @@ class Plan(BaseModel):
     prime: str = ""
     specialists: list[Role] = Field(min_length=1, max_length=MAX_SPECIALISTS)
     starters: list[_Said] = Field(min_length=STARTERS)
-    missing: list[str] = []
 
 
 def _schema(tools: Mapping[str, str]) -> Json:
@@ -62,14 +66,14 @@ def _schema(tools: Mapping[str, str]) -> Json:
         return {"type": "array", "items": item, "minItems": least, "maxItems": most}
 
     text = {"type": "string"}
-    role = record(name=text, summary=text, instructions=text, tools=some(text | {"enum": list(tools)}, 0, 6))
+    held = some(text | {"enum": list(tools)}, 0, 6)
+    role = record(name=text, summary=text, instructions=text, missing=text, tools=held)
     return record(
         name=text,
         description=text,
         prime=text,
         specialists=some(role, 1, MAX_SPECIALISTS),
         starters=some(text, STARTERS, STARTERS),
-        missing=some(text, 0, 6),
     )
 
 
@@ -100,6 +104,12 @@ def _team(plan: Plan, tools: Mapping[str, str], kinds: Mapping[str, str]) -> Tea
     return validate(Team, body, "team")
 
 
+def _missing(plan: Plan, tools: Mapping[str, str]) -> list[str]:
+    there = {"", "none", "n/a", *(name.lower() for name in tools)}
+    wanted = [(_name(role.name), (role.missing or "").strip()) for role in plan.specialists]
+    return [f"{what} (for {name})" for name, what in wanted if what.lower() not in there]
+
+
 async def design(
     description: str,
     tools: Mapping[str, str],
@@ -113,9 +123,7 @@ async def design(
             plan = Plan.model_validate_json(reply[reply.find("{") : reply.rfind("}") + 1])
         except ValidationError as error:
             raise ConfigError(first_problem(error)) from error
-        return _team(plan, tools, kinds), [
-            name for name in plan.missing if name.strip() and name not in tools
-        ]
+        return _team(plan, tools, kinds), _missing(plan, tools)
 
     listed = "\n".join(f"- {name}: {about}" for name, about in tools.items())
     messages = [

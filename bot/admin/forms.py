@@ -11,7 +11,8 @@ from harnesses.profiles import BUILT_IN_TOOLS
 from harnesses.yaml_files import dump_yaml, parse_yaml
 from storage.admin.library import Body
 
-MAX_VALUE = 4000
+MAX_VALUE = 3000
+"""Characters that a field holds on every platform."""
 MAX_CHOICES = 25
 
 

@@ -6,6 +6,7 @@ from adapters.outbound import Button, Field, Form, Post, Replace, Table
 from bot import words
 from bot.admin import outcomes
 from bot.admin.cases import Case
+from bot.admin.forms import MAX_VALUE
 from bot.admin.trials import route
 from bot.commands import cases, lists, runs, table, target
 from bot.commands.call import Call
@@ -58,7 +59,7 @@ async def verify(call: Call) -> Post | Form:
     if app.resources.kinds.get((result := results[-1]).source) != "sql":
         raise Refusal("Only SQL on one of the installation's data sources can be verified.", "conflict")
     if call.command.via == "click":
-        field = Field("question", "The question, as anyone may read it", run.question[:4000], True, True)
+        field = Field("question", "The question, as anyone may read it", run.question[:MAX_VALUE], True, True)
         return Form("Verify this SQL", f"verify {run.id}", [field])
     question = call.command.values.get("question") or question or run.question
     body = {"question": question.strip(), "route": route(report), "source": result.source, "sql": result.sql}

@@ -1,6 +1,5 @@
 """What was spent, by whom, and how often it worked."""
 
-import asyncio
 import re
 from collections.abc import Sequence
 from datetime import timedelta
@@ -88,10 +87,7 @@ async def _rates(call: Call, since: int) -> list[list[str]]:
 
 async def _overview(call: Call, since: int, days: int, span: str) -> Post:
     groups = cast(Sequence[Dimension], _GROUPS[:-1])
-    daily, tops = await asyncio.gather(
-        call.app.store.admin.activity.spend("day", since, 0, days),
-        asyncio.gather(*(_spend(call, by, since, 0, TOP) for by in groups)),
-    )
+    daily = await call.app.store.admin.activity.spend("day", since, 0, days)
     if not daily:
         return Post.of(f"Nothing was spent {span}.")
     tokens, calls = sum(row.tokens for row in daily), sum(row.calls for row in daily)
@@ -100,7 +96,8 @@ async def _overview(call: Call, since: int, days: int, span: str) -> Post:
         Text(total),
         await _chart(call, {row.name: row.tokens for row in daily}, since, days),
     ]
-    for by, rows in zip(groups, tops, strict=True):
+    for by in groups:  # one at a time, so that turns keep their share of the database
+        rows = await _spend(call, by, since, 0, TOP)
         parts.append(Table([by.capitalize(), *_SPEND], rows, [False, True, True, True]))
     if rates := await _rates(call, since):
         parts.append(Table(_RATES, rates[:TOP], [False, False, True, True, True]))
