@@ -79,7 +79,8 @@ class Teams:
             self._keep_sample_out(files)
             profiles = await self.live_profiles()
             for team in files.values():
-                Harness(team, app.models, app.resources, profiles=profiles)
+                if not await sources.is_set_aside(app, state.slot("team", team.name), team):
+                    Harness(team, app.models, app.resources, profiles=profiles)
             default = app.settings.default_team
             kept = state.find("team", default or "")
             if default and default not in files and kept is None:

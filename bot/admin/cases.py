@@ -28,7 +28,7 @@ PLACES = 6
 def _texts(value: Any) -> Any:
     """`text: 30` and `text: [30, days]` are both meant as text."""
     listed = value if isinstance(value, list) else [value]
-    return value and [str(one) if isinstance(one, int | float | date) else one for one in listed]
+    return None if value is None else [str(x) if isinstance(x, int | float | date) else x for x in listed]
 
 
 class Case(Strict):

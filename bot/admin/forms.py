@@ -66,7 +66,7 @@ class Input:
         return self.key.rpartition(".")[2]
 
     def _holder(self, node: Body) -> Body:
-        return node[self.key.partition(".")[0]] if "." in self.key else node  # type: ignore[no-any-return]
+        return node[self.key.partition(".")[0]] if "." in self.key else node
 
     def text(self, node: Body) -> str:
         return tidy(self.codec.show(self._holder(node)[self.name]))

@@ -72,7 +72,9 @@ async def check(app: "App", document: Document) -> None:
             if document.name in team.profiles:
                 check_profiles(team, profiles | {document.name: document})
         return
-    for model in sorted(document.models):
+    file = app.teams.state.slot("team", document.name).source
+    operators = validate(Team, file, document.name).models if file else set()
+    for model in sorted(document.models - operators):
         try:
             app.models.check(model)
         except ConfigError as error:

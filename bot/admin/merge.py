@@ -16,8 +16,8 @@ def merge(base: Any, ours: Any, theirs: Any, field: str = "") -> tuple[Any, list
     base = base if isinstance(base, dict) else {}
     merged, clashes = {}, []
     for key in theirs | ours:
-        sides = (side.get(key, _ABSENT) for side in (base, ours, theirs))
-        value, found = merge(*sides, field=f"{field}.{key}".lstrip("."))
+        was, mine, other = (side.get(key, _ABSENT) for side in (base, ours, theirs))
+        value, found = merge(was, mine, other, f"{field}.{key}".lstrip("."))
         clashes += found
         if value is not _ABSENT:
             merged[key] = value

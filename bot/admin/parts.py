@@ -92,14 +92,14 @@ def find(document: Document, given: Sequence[str], profiles: Sequence[str]) -> P
         case "specialist", [path], [] if path in refs:
             inputs = (*forms.SPECIALIST, Input("profile", "Profile", forms.one_of(profiles)))
             return Part(path, ["specialist", path], inputs, lambda body: forms.agent(body, path))
-        case "specialist", path, []:
-            return _new_specialist("".join(path))
+        case "specialist", named, []:
+            return _new_specialist("".join(named))
         case "playbook", [path], [word] if path in refs:
             return _playbook(dict(document.agents())[path], path, word)
-        case "playbook", path, [] if set(path) <= set(refs):
-            return _new_playbook(list(refs), "".join(path), "")
-        case "remove", path, name if len(name) < 2:
-            return _removal(list(refs), "".join(path), "".join(name))
+        case "playbook", named, [] if set(named) <= set(refs):
+            return _new_playbook(list(refs), "".join(named), "")
+        case "remove", named, name if len(name) < 2:
+            return _removal(list(refs), "".join(named), "".join(name))
     return None
 
 

@@ -48,6 +48,13 @@ def read_teams(folder: Path) -> dict[str, Team]:
     return teams
 
 
+async def is_set_aside(app: "App", subject: Subject, team: Team) -> bool:
+    """The file is as it was, and chat has moved on: what it names need not exist any more."""
+    if subject.source != body_of(team):
+        return False
+    return subject.deleted or await app.teams.version(subject.name, subject.live) != team
+
+
 async def changes(app: "App", state: State, files: dict[str, Team]) -> list[Change]:
     """What brings the stored teams and profiles in line with their sources."""
     found = [await _follow_built_in(app, state.slot("profile", name)) for name in PROFILES]

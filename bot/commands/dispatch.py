@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 from adapters.base import Adapter, PlatformError, Unavailable
 from adapters.inbound import Command, Person
-from adapters.outbound import Button, Form, Post, Replace, Response
+from adapters.outbound import MAX_COMMAND, Button, Form, Post, Response
 from bot import access, words
 from bot.ask import Ask
 from bot.commands import table
 from bot.commands.call import Call
+from bot.conversation import Superseded
 from bot.delivery.rows import post_row
 from bot.errors import Refusal
 from bot.settings import Settings
@@ -19,6 +20,7 @@ from harnesses.errors import HarnessError
 from harnesses.events import Final
 from harnesses.run import Turn
 from storage.database import Row
+from storage.errors import StorageUnavailable
 
 if TYPE_CHECKING:
     from bot.app import App
@@ -68,25 +70,37 @@ async def run(
         return Post.of("Working on it. I will show you the result here.")
     response = await _handle(call)
     if spoken and isinstance(response, Form):
-        return Post.of(words.escape(response.title), Button("Open the form", command.text, "primary"))
+        opens = command.text if len(command.text) <= MAX_COMMAND else response.command
+        return Post.of(words.escape(response.title), Button("Open the form", opens, "primary"))
     return response
 
 
 async def run_queued(app: "App", run: Row, ask: Ask, turn: Turn) -> Final:
     """A worker's half of a queued command."""
+    if run.attempt > 1 and await app.store.deliveries.get(run.id):
+        return Final("succeeded")  # it was cut off after its reply was stored
     adapter, place = app.adapters[ask.place.platform], ask.place
     if adapter.sees_all and ":" in place.channel:
         platform, _, channel = place.channel.partition(":")
         place = replace(place, platform=platform, channel=channel)
     command = Command(run.key, place, run.question, values=ask.values, attachments=ask.attachments)
+
+    async def reply(post: Post) -> None:
+        await app.store.deliveries.add(row := post_row(run.id, ask.place, post, private=True, run=run.id))
+        app.deliver(row)
+
     try:
         call = _prepare(app, adapter, command, ask.person)
         call.turn = turn
         response = await _handle(call)
-        final = Final("failed", error=call.failure, code="check") if call.failure else Final("succeeded")
     except Refusal as refusal:
-        response, final = Post.of(str(refusal)), Final("failed", error=str(refusal), code=refusal.code)
-    if isinstance(post := response.post if isinstance(response, Replace) else response, Post):
-        await app.store.deliveries.add(row := post_row(run.id, ask.place, post, private=True, run=run.id))
-        app.deliver(row)
-    return final
+        await reply(Post.of(str(refusal)))
+        return Final("failed", error=str(refusal), code=refusal.code)
+    except (StorageUnavailable, Superseded):
+        raise
+    except Exception:
+        await reply(Post.of(f"Something broke on my side. The log has run {run.id}."))
+        raise
+    if isinstance(response, Post):
+        await reply(response)
+    return Final("failed", error=call.failure, code="check") if call.failure else Final("succeeded")

@@ -38,8 +38,13 @@ async def gaps(call: Call) -> Post | Replace:
         reason = f": {gap.reason}" if gap.reason else ""
         why[gap.run].append(f"thumbs-down{reason}" if gap.person else "no source found")
     rows = [
-        [str(number), lists.when(run.created)[5:], f"{run.team} v{run.team_version}"]
-        + [words.shorten(run.question, 60), words.shorten("; ".join(why[run.id]), 200)]
+        [
+            str(number),
+            lists.when(run.created)[5:],
+            f"{run.team} v{run.team_version}",
+            words.shorten(run.question, 60),
+            words.shorten("; ".join(why[run.id]), 200),
+        ]
         for number, run in enumerate(found.runs, 1)
     ]
     listed = Table(["#", "Asked (UTC)", "Team", "Question", "Why"], rows)

@@ -71,9 +71,11 @@ def run_table(runs: Sequence[Row]) -> list[Part]:
             str(number),
             lists.when(run.created)[5:],
             run.origin,
-            f"{run.ended - run.started:.1f} s" if run.ended else "",
+            f"{run.ended - run.started:.1f} s" if run.ended and run.started else "",
+            f"{run.input + run.output:,}",
+            words.shorten(run.question, 40),
+            status_word(run.status),
         ]
-        + [f"{run.input + run.output:,}", words.shorten(run.question, 40), status_word(run.status)]
         for number, run in enumerate(runs, 1)
     ]
     columns = ["#", "Start (UTC)", "Origin", "Took", "Tokens", "Prompt", "Status"]

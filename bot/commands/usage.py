@@ -17,17 +17,14 @@ from storage.database import Row
 DAYS, MAX_DAYS = 7, 366
 TOP = 5
 _GROUPS = ("team", "channel", "person", "model", "version")
+_ARGUMENTS = re.compile(rf"(?:by )?({'|'.join(_GROUPS)})?s?\s*(?:(\d{{1,9}}) ?(?:d|days?)?)?")
 _SPEND = ["Calls", "Tokens", "Cost"]
 _RATES = ["Team", "Version", "Rated", "Worked", "Rate"]
 
 
 async def usage(call: Call) -> Post | Replace:
     page = lists.Page.take(call)
-    if not (
-        given := re.fullmatch(
-            rf"(?:by )?({'|'.join(_GROUPS)})?s?\s*(?:(\d{{1,9}}) ?(?:d|days?)?)?", call.text.lower()
-        )
-    ):
+    if not (given := _ARGUMENTS.fullmatch(call.text.lower())):
         raise call.usage()
     if not 0 < (days := int(given[2] or DAYS)) <= MAX_DAYS:
         raise Refusal(f"Give from 1 to {MAX_DAYS} days.", "usage")

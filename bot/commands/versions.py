@@ -22,11 +22,12 @@ async def history(call: Call) -> Post | Replace:
     subject, _ = target.target(call, deleted=True)
     found = await call.app.store.admin.library.history(subject.kind, subject.name, page.start, lists.PAGE + 1)
     marks = {subject.latest: "draft", subject.live: "deleted" if subject.deleted else "live"}
-    rows = [
-        [f"v{row.number}", marks.get(row.number, "was live" if row.published else "")]
-        + [lists.when(row.created), row.author, words.shorten(row.note, 120)]
-        for row in found
-    ]
+    rows = []
+    for row in found:
+        state = marks.get(row.number, "was live" if row.published else "")
+        rows.append(
+            [f"v{row.number}", state, lists.when(row.created), row.author, words.shorten(row.note, 120)]
+        )
     intro = f"Versions of `{label(subject)}`. `restore {label(subject)} VERSION` makes one live."
     return page.reply(
         f"history {handle(subject)}", intro, ["Version", "State", "When (UTC)", "Who", "What"], rows

@@ -112,3 +112,13 @@ def test_a_merge_keeps_every_change_or_names_it(base, ours, theirs):
         was, mine, other = (side.get(key) for side in (base, ours, theirs))
         assert merged["in"].get(key) == (mine if other == was else other)
         assert (f"in.{key}" in clashes) == (len({was, mine, other}) == 3)
+
+
+async def test_a_file_that_chat_has_moved_on_from_does_not_stop_a_start(start):
+    crew = await start()
+    await crew.do("new profile brief")
+    await rewrite(crew, team := {"name": "desk", "specialists": {"helper": {"profile": "brief"}}})
+    await crew.edit("desk specialist helper", profile="focused")
+    await crew.do("publish")
+    await crew.do("delete profile brief yes")
+    assert (await (await start(team)).app.teams.live("desk")).number == 3

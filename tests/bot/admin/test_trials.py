@@ -138,3 +138,9 @@ async def test_eval_gives_the_shell_an_exit_code(tmp_path, model):
         (tmp_path / "cases.yaml").write_text(f"cases: [{{question: Hi, text: {text}}}]")
         done = await threadcrew(tmp_path, "eval", "--file", "cases.yaml", "--channel", "slack:C1")
         assert done.code == code and score in done.out, done
+
+
+async def test_a_queued_command_that_breaks_says_so(crew, monkeypatch):
+    monkeypatch.delattr("bot.commands.trials.candidate")
+    assert "Something broke on my side" in await crew.read("try Hello")
+    assert (await crew.last_run()).code == "internal"
