@@ -60,7 +60,7 @@ class StoredConversation:
         said = []
         for row in earlier:
             author = "" if row.person == run.person else row.request["person"]["name"]
-            said.append((row.created, Exchange(row.question, row.answer, author)))
+            said.append((row.created, Exchange(row.question, row.answer, author, sourced=bool(row.sources))))
         asked = {run.key, *(row.key for row in earlier)}
         others = [remark for remark in self.remarks if remark["id"] not in asked]
         said += [(remark["at"], Exchange(remark["text"], "", remark["author"])) for remark in others]

@@ -25,6 +25,7 @@ _PROGRESS = sa.select(
 _GET = sa.select(runs).where(runs.c.id == sa.bindparam("id"))
 _HISTORY = (
     sa.select(runs.c.key, runs.c.created, runs.c.question, runs.c.answer, runs.c.person, runs.c.request)
+    .add_columns(runs.c.sources)
     .where(runs.c.thread == sa.bindparam("thread"), runs.c.id < sa.bindparam("before"))
     .where(runs.c.origin != "command")
     .order_by(runs.c.id.desc())

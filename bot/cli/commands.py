@@ -36,7 +36,16 @@ def _run(target: str, **arguments: Any) -> None:
     run(target, click.get_current_context().meta.get("config"), arguments)
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _Main(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        shown = [command for command in self.commands.values() if not command.hidden]
+        for title, in_chat in (("Commands", False), ("Commands that also work in chat, after /crew", True)):
+            some = [command for command in shown if (command.name in TABLE.keys() - {"ask"}) == in_chat]
+            with formatter.section(title):
+                formatter.write_dl([(str(command.name), command.get_short_help_str(90)) for command in some])
+
+
+@click.group(cls=_Main, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="threadcrew")
 @_config
 def main() -> None:

@@ -33,8 +33,8 @@ def init(folder: Path, config: Path | None) -> None:
     files[Path(settings.name)] = "\n".join([SETTINGS, *(starter.settings for starter in starters)])
     for name, text in files.items():
         _write(settings.parent / name, text)
-    for starter in starters:
-        click.echo(f"\n{starter.steps.rstrip()}")
+    for platform, starter in zip(PLATFORMS, starters, strict=True):
+        click.echo(f"\nFor {platform.title()}:\n{starter.steps.rstrip()}")
     click.echo("\nThen run `threadcrew doctor`, and `threadcrew serve`. `threadcrew chat` works already.")
 
 

@@ -1,0 +1,81 @@
+"""The real command, as a newcomer meets it."""
+
+import pytest
+
+from tests.support.install import threadcrew, write_install
+from tests.support.model import call, say
+
+MARCH = "SELECT * FROM orders WHERE month(order_date) = 3 ORDER BY 1"
+
+
+async def test_with_no_settings_the_sample_team_answers_and_pages(tmp_path, model):
+    model.script(
+        call("researcher", {"task": "How long do customers have to return a tent?"}),
+        say("Within 45 days.", when="within 45 days of delivery"),
+        call("analyst", {"task": "List March."}),
+        call("query", {"sql": MARCH}),
+        say("Here they are."),
+    )
+    done = await threadcrew(tmp_path, "chat", stdin="/1\nList March\nshow more\nSHOW MORE\n/quit\n")
+    assert (done.code, done.err) == (0, "")
+    for expected in (
+        "Within 45 days.",
+        "Sample data · From: refunds.md › Window",
+        'rows 1-100 of 150 (page 1 of 2, say "show more" for the next page)',
+        "rows 101-150 of 150",
+        "That was the last page",
+    ):
+        assert expected in done.out
+
+
+async def test_init_writes_a_set_up_that_doctor_passes_and_that_pages_across_runs(tmp_path, model):
+    assert (await threadcrew(tmp_path, "init")).code == 0
+    model.script(call("echo", {"word": "ready"}), call("query", {"sql": MARCH}), say("Here."))
+    checked = await threadcrew(tmp_path, "doctor")
+    assert (checked.code, "✗" in checked.out) == (0, False), checked.out
+    assert "who can reach sales: every member and API key" in checked.out
+    first = (await threadcrew(tmp_path, "ask", "--json", "--thread", "t", "analyst: list March")).json
+    more = (await threadcrew(tmp_path, "ask", "--json", "--thread", "t", "show more")).json
+    spans = [[table[key] for key in ("first", "last", "total")] for table in first["tables"] + more["tables"]]
+    assert (first["text"], spans) == ("Here.", [[1, 100, 150], [101, 150, 150]])
+    again = await threadcrew(tmp_path, "init")
+    assert (again.code, "exists already" in again.err) == (1, True)
+
+
+async def test_doctor_names_every_fault(tmp_path, model):
+    write_install(tmp_path, resources={"docs": {"documents": "nowhere"}})
+    model.script(say("I cannot call tools."))
+    done = await threadcrew(tmp_path, "doctor", env={"SLACK_BOT_TOKEN": "xoxb-alone"})
+    failed = [line for line in done.out.splitlines() if line.startswith("✗")]
+    assert (done.code, len(failed)) == (1, 3), done.out
+    assert all(
+        cause in line
+        for cause, line in zip(("call tools", "nowhere", "SLACK_APP_TOKEN"), failed, strict=True)
+    )
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "named"),
+    [
+        ("threadcrew.yaml", "limits: {turns_per_hour: 5}", "limits.turns_per_hour"),
+        ("threadcrew.yaml", "model: [", "not valid YAML"),
+        ("threadcrew.yaml", 'resources: {hr: {sql: "${NO_SUCH_URL}"}}', "NO_SUCH_URL"),
+        ("threadcrew.yaml", "default_team: sales", "sales"),
+        ("teams/desk.yaml", "specialists: {a: {tools: [nothing]}}", "nothing"),
+    ],
+)
+async def test_a_wrong_file_gets_one_line(tmp_path, file, text, named):
+    write_install(tmp_path)
+    (tmp_path / file).write_text(text)
+    done = await threadcrew(tmp_path, "ask", "Hello")
+    assert (done.code, done.out, len(done.err.splitlines())) == (1, "", 1), done.err
+    assert named in done.err
+
+
+async def test_a_key_is_printed_alone_and_never_stored(tmp_path):
+    write_install(tmp_path)
+    (key,) = (await threadcrew(tmp_path, "keys", "create", "app", "--team", "desk")).out.split()
+    assert (await threadcrew(tmp_path, "keys", "revoke", "app")).code == 0
+    assert (await threadcrew(tmp_path, "keys", "create", "app")).code == 1
+    assert "revoked" in (await threadcrew(tmp_path, "keys", "list")).out
+    assert not any(key.encode() in path.read_bytes() for path in (tmp_path / ".threadcrew").glob("*.db*"))
