@@ -77,15 +77,16 @@ def _summary(id: str, lines: list[str], status: str) -> list[Json]:
 
 def _tasks(card: Card) -> list[Json]:
     """Slack draws the folded line's spinner or mark from its tasks, so one of them has the run's state."""
-    ended = "error" if card.state in ("failed", "stopped") else "complete"
-    overall = {"running": "in_progress", "waiting": "pending"}.get(card.state, ended)
+    overall = {"running": "in_progress", "waiting": "pending", "failed": "error"}.get(card.state, "complete")
+    # A failed run's last line is its error, which is what the red mark should stand beside.
+    outro = card.outro[-1:] + card.outro[:-1] if card.state == "failed" else card.outro
     busy = any(step.state == "running" for step in card.steps)
     tasks = _summary("intro", card.intro, "complete" if busy or card.outro else overall)
     for number, (step, lines) in enumerate(_steps(card)):
         tasks.append(_task(f"step-{number}", _title(step), _STATUS[step.state], lines))
     if len(card.steps) > MAX_STEPS:
         tasks.append(_task("more", f"and {len(card.steps) - MAX_STEPS} more", overall, []))
-    return tasks + _summary("outro", card.outro, overall) or [_task("intro", card.headline, overall, [])]
+    return tasks + _summary("outro", outro, overall) or [_task("intro", card.headline, overall, [])]
 
 
 def _controls(card: Card, *more: Button) -> list[Json]:

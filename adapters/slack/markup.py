@@ -22,7 +22,7 @@ _MENTION = re.compile(
 _ANGLE = re.compile(r"(\\\\)|\\?<(?=[!@#/A-Za-z])(?!https?://[^\s|<>]*>)")
 _CODE_SPAN = re.compile(r"((?<![`\\])(?:``[^\n]{1,500}?``|`[^`\n]+`)(?!`))")
 _URL = re.compile(r"(?:\b[a-z]{2,10}://|\bwww\.)[^\s<>`]*[^\s<>`.,;:!?)\]*_]", re.I)
-_LINK = re.compile(r"\[([^\[\]\n]*)\]\(([^\s()]+)[^()\n]*\)|<(https?://[^\s<>]*)>")
+_LINK = re.compile(r"\[([^\[\]\n]*)\]\(([^\s()]++)[^()\n]*+\)|<(https?://[^\s<>]*)>")
 _ADDRESS = re.compile(r":(?=//)|www(?=\.)", re.I)
 _LINK_SYNTAX = re.compile(r"\](?=[(:])|&(?=#|colon;|sol;|period;)|\\(?=[:/.])|<(?=\w+:)")
 _MAY_LINK = re.compile(f"{_ADDRESS.pattern}|{_LINK_SYNTAX.pattern}", re.I)
@@ -94,6 +94,13 @@ def inert(markdown: str) -> str:
     markdown = disarm(_outside_code(markdown, change))
     # Stray backticks, references and entities can all keep a link alive.
     return _LINK_SYNTAX.sub(rf"\g<0>{BREAK}", unlink(markdown)) if _has_links(markdown) else markdown
+
+
+def most_growth(markdown: str) -> int:
+    """How many characters `disarm` and `inert` can add between them."""
+    return 4 * (
+        markdown.count("<") + markdown.count("@") + markdown.count("![") + len(_MAY_LINK.findall(markdown))
+    )
 
 
 def link(url: str, label: str) -> str:

@@ -6,7 +6,7 @@ from adapters import markdown
 from adapters.outbound import Card, Note, Part, Post, Table, Text, Upload
 from adapters.slack import cards, tables
 from adapters.slack.blocks import note_plain
-from adapters.slack.markup import disarm, inert
+from adapters.slack.markup import most_growth
 
 MAX_TEXT = 8_000
 """Of one Text. Slack takes 12,000, but has refused streams near 11 KB, and escapes take room."""
@@ -22,12 +22,12 @@ def text_size(text: str) -> int:
 
 
 def _escaped_size(text: str) -> int:
-    return markdown.utf16_size(disarm(inert(text)))
+    return markdown.utf16_size(text) + most_growth(text)
 
 
 def _texts(text: str, limit: int = MAX_TEXT) -> Iterator[Text]:
     for piece in markdown.split(text, limit, text_size):
-        if len(piece) * 5 <= MAX_MARKDOWN or _escaped_size(piece) <= MAX_MARKDOWN:
+        if _escaped_size(piece) <= MAX_MARKDOWN:
             yield Text(piece)
         else:
             yield from _texts(piece, limit // 2)

@@ -28,6 +28,15 @@ def metadata(key: str) -> Json:
     return {"event_type": "threadcrew_post", "event_payload": {"key": key}}
 
 
+def _keyed(form: Json, key: str) -> Json:
+    """A block carries the key too, in case Slack drops the metadata. Markdown blocks lose their ids."""
+    for block in form.get("blocks", ()):
+        if block["type"] != "markdown" and "block_id" not in block:
+            block["block_id"] = key
+            break
+    return form
+
+
 def has_key(message: Json, key: str) -> bool:
     payload = (message.get("metadata") or {}).get("event_payload") or {}
     return payload.get("key") == key or any(
@@ -81,7 +90,7 @@ class Poster:
                     raise
                 return await call()
 
-        return str((await first_accepted(forms(piece), send))["ts"])
+        return str((await first_accepted((_keyed(form, key) for form in forms(piece)), send))["ts"])
 
     async def edit(
         self, channel: str, ts: str, piece: Post, *, wait: bool = True, reserved: Reservation | None = None

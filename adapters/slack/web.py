@@ -1,5 +1,6 @@
 """The Web API. Every call passes the scheduler, and every failure becomes one of our two errors."""
 
+import asyncio
 from typing import Any
 from urllib.request import proxy_bypass
 
@@ -19,6 +20,8 @@ log = structlog.get_logger()
 
 TIMEOUT = aiohttp.ClientTimeout(total=30, sock_connect=10)
 FILE_TIMEOUT = aiohttp.ClientTimeout(total=300, sock_connect=10, sock_read=30)
+PROGRESS_SECONDS = 5
+"""A call that may be dropped must not hold the answer up for long."""
 NETWORK_ERRORS = (aiohttp.ClientError, OSError)
 
 _PASSING = {"internal_error", "fatal_error", "service_unavailable", "request_timeout", "team_added_to_org"}
@@ -88,13 +91,12 @@ class Web:
         self, method: str, /, *, wait: bool = True, reserved: Reservation | None = None, **arguments: Any
     ) -> AsyncSlackResponse:
         """Without `wait`, raises Busy unless there is budget to spare."""
-        channel = arguments.get("channel", "")
+        channel, send = arguments.get("channel", ""), getattr(self.client, method.replace(".", "_"))
         while wait or self.rates.has_spare(method, channel):
             async with self.rates.slot(method, channel, reserved):
                 try:
-                    response: AsyncSlackResponse = await getattr(self.client, method.replace(".", "_"))(
-                        **arguments
-                    )
+                    async with asyncio.timeout(None if wait else PROGRESS_SECONDS):
+                        response: AsyncSlackResponse = await send(**arguments)
                 except SlackApiError as error:
                     seconds = _retry_after(method, error.response)
                     log.warning("Slack asked us to slow down", method=method, seconds=seconds)

@@ -152,3 +152,9 @@ async def test_eyes_stand_in_where_there_is_no_status(stage, slack, said, place)
         await slack.working(place, False)
         assert not question["_reactions"]
     assert len(stage.server.called("assistant.threads.setStatus")) == 1
+
+
+async def test_a_post_is_found_though_slack_drops_its_metadata(stage, slack, said, place):
+    ref = await slack.send(place, Post([Text("The answer"), Note("From: sales")]), "key")
+    del stage.replies(said)[0]["metadata"]
+    assert await slack.find(place, "key", 0) == ref

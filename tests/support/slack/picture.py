@@ -36,9 +36,7 @@ SQL = "SELECT region, round(sum(revenue), 2) AS revenue\nFROM orders GROUP BY re
 CHART = {"type": "bar", "x": "region", "y": "revenue", "title": "Revenue by region"}
 ANSWER = "**North** leads with $25,268.37, and East trails with $9,634.31.\n\nCustomers have **45 days** to return."
 PAGE = """<!doctype html><meta charset="utf-8"><link rel="stylesheet" href="draw.css">
-<style>body{margin:0;font:13px sans-serif;color:#666;background:#fff} main{display:flex;gap:28px;padding:16px}
-section{width:540px} .post{margin-bottom:10px} .open~.post{margin-top:14px} p.label{margin:0 16px}</style>
-<main></main><p class="label">Drawn offline from the real payloads, with a scripted model. Left: a thread.
+<main></main><p>Drawn offline from the real payloads, with a scripted model. Left: a thread.
 Right: its card unfolded, and a failed run.</p><script>window.columns=%s</script><script src="draw.js"></script>"""
 
 
@@ -92,7 +90,7 @@ def photograph(folder, columns, target):
     bundle = [NODE / "node_modules/.bin/esbuild", NODE / "draw.jsx", "--bundle", "--jsx=automatic"]
     subprocess.run([*bundle, f"--outdir={folder}", "--log-level=error"], check=True)
     offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking", "--no-sandbox"]
-    shot = [f"--screenshot={folder}/shot.png", "--window-size=1140,1600", "--virtual-time-budget=2000"]
+    shot = [f"--screenshot={folder}/shot.png", "--window-size=1180,1600", "--virtual-time-budget=2000"]
     page = [f"--user-data-dir={folder}/profile", (folder / "page.html").as_uri()]
     subprocess.run(["chromium", "--headless", *offline, *shot, *page], check=True, capture_output=True)
     image = Image.open(folder / "shot.png").convert("RGB")
