@@ -3,8 +3,10 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import quote, unquote
+
+from pydantic import BeforeValidator
 
 SHORTEST = 6
 _SECRET_NAME = re.compile(
@@ -13,6 +15,14 @@ _SECRET_NAME = re.compile(
 _TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=][\w+=/.-]{19,}")
 _PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
 _ASSIGNED = re.compile(r"([\w-]+)=([^&\s]+)")
+
+
+def _as_typed(value: object) -> object:
+    return str(value).lower() if isinstance(value, int | float) else value
+
+
+Word = Annotated[str, BeforeValidator(_as_typed)]
+"""A variable, header or argument for another program, which YAML may have read as a number or as true."""
 
 
 def secrets_in(settings: Mapping[str, str]) -> Iterator[str]:

@@ -88,7 +88,8 @@ async def test_a_named_approver_denies_and_the_model_hears_why(tmp_path, model, 
     async with desk.up(tmp_path, approvals={"approvers": ["memory:bob"]}) as app:
         card = await desk.ask_for_card(app)
         assert "Only an admin" in text_of(await desk.click(card, "Say why not"))
-        assert isinstance(form := await desk.click(card, "Say why not", who="bob"), Form)
+        form = await desk.click(card, "Say why not", who="bob")
+        assert isinstance(form, Form)
         await desk.command(form.command, "t", "bob", via="form", values={"reason": "Over the limit"})
         await app.tasks.wait()
     assert desk.refunds == []

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from harnesses.events import Output
 from harnesses.tools.base import Tool, Toolbox
 from tests.support import until
+from tests.support.in_order import InOrder
 from tests.support.install import running, write_install
 from tests.support.memory_platform import MemoryPlatform
 from tests.support.model import call, calls, say, text_of
@@ -14,23 +15,6 @@ LOOKER = {"summary": "Looks.", "tools": ["scratch"]}
 ONE = {"name": "desk", "specialists": {"helper": LOOKER}}
 TWO = {"name": "desk", "specialists": {"north": LOOKER, "south": LOOKER | {"tools": ["scratch"]}}}
 RECEIVED = "Received. I added this"
-
-
-class InOrder:
-    """One turn at a time, as the durable queue gives a thread."""
-
-    def __init__(self, app):
-        self._app, self._turn = app, asyncio.Lock()
-
-    def entry(self, *_):
-        return lambda _: None
-
-    def wake(self, run):
-        self._app.tasks.start(self._take(run))
-
-    async def _take(self, run):
-        async with self._turn:
-            await self._app.turns.take(run)
 
 
 class Chat(MemoryPlatform):

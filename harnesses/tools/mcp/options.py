@@ -1,20 +1,12 @@
 """An `mcp` resource's settings."""
 
 from itertools import pairwise
-from typing import Annotated, Self
+from typing import Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from harnesses.tools.masking import Mask, secrets_in
+from harnesses.tools.masking import Mask, Word, secrets_in
 from harnesses.yaml_files import Strict
-
-
-def _as_typed(value: object) -> object:
-    return str(value).lower() if isinstance(value, int | float) else value
-
-
-Word = Annotated[str, BeforeValidator(_as_typed)]
-"""Text that YAML may have read as a number or as true or false."""
 
 
 class Options(Strict):

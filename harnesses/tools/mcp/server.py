@@ -171,7 +171,7 @@ class McpServer(Resource):
             self._tools = [self._tool(tool) for tool in listed if allowed is None or tool.name in allowed]
 
     def _tool(self, tool: "mcp_types.Tool") -> Tool:
-        shown = {"properties": {}} | {
+        shown: Json = {"properties": {}} | {
             key: value for key, value in tool.input_schema.items() if key != "$schema"
         }
         return Tool(

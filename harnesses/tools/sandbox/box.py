@@ -31,6 +31,7 @@ from harnesses.tools.sandbox.inside.wire import (
 from harnesses.yaml_files import Strict
 
 INPUTS = ("uploads", "skills", "results")
+LONGEST_LINE = 16 * MB
 KEEPER_SECONDS = 120
 """For the keeper's own work, on a busy machine."""
 NAMESPACES = (
@@ -105,6 +106,7 @@ class Box:
                 pass_fds=passed,
                 env={},
                 start_new_session=True,
+                limit=LONGEST_LINE,
             )
         try:
             await self.ask(Done, "ping")
@@ -144,6 +146,12 @@ class Box:
         """When this returns, no process of the job is left. `room` is how many bytes of its output to keep."""
         fields = {"job": job, "limits": limits.model_dump(), "room": room}
         return (await self.ask(Ran, "run", timeout=limits.seconds, **fields))[0]
+
+    def halt(self) -> None:
+        """End the running job, and keep the box."""
+        assert self._writer
+        if not self._writer.is_closing():
+            self._writer.write(frame({"op": "halt"})[0])
 
     def _kill(self) -> None:
         if self.process.returncode is None:

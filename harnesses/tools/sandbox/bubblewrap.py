@@ -53,12 +53,17 @@ def packages() -> list[str]:
     return [folder for folder in folders if os.path.isdir(folder)]
 
 
+def shown_packages() -> dict[str, Path]:
+    """The same, by their paths in a sandbox."""
+    return {f"/opt/packages{n or ''}": Path(folder) for n, folder in enumerate(packages())}
+
+
 def command(
     mounts: Mapping[str, Path], private: Sequence[Path], disk_mb: int, filter: int, control: int
 ) -> list[str]:
     """`mounts` are read-only, by their path inside. `private` folders stay hidden wherever they lie."""
     bwrap = _bwrap()
-    libraries = {f"/opt/packages{n or ''}": Path(folder) for n, folder in enumerate(packages())}
+    libraries = shown_packages()
     python = {f"/opt/python/{name}": Path(sys.base_prefix, name) for name in ("lib", sys.platlibdir)}
     python |= {f"/opt/python/bin/{name}": Path(sys.executable) for name in ("python", "python3")}
     system = {path: Path(path) for path in SYSTEM if os.path.exists(path)}

@@ -29,7 +29,7 @@ def upload_names(context: Context) -> dict[str, File]:
 
 async def result_names(context: Context) -> dict[str, Result]:
     """This run's results as `AGENT-N`, and the thread's newest as `last`."""
-    named = {}
+    named: dict[str, Result] = {}
     for agent in context.report.agents.values():
         results = [output.result for output in agent.outputs if output.result]
         named |= {f"{agent.path.replace('/', '-')}-{n}": result for n, result in enumerate(results, 1)}

@@ -163,4 +163,5 @@ async def _prime(fonts: Path) -> None:
             await process.wait()
     if process.returncode:
         log.warning("pandas or matplotlib failed to load: %s", said.decode(errors="replace")[-400:])
-    await asyncio.to_thread(lambda: [file.chmod(0o644) for file in fonts.glob("*.json")])
+    for file in await asyncio.to_thread(list, fonts.glob("*.json")):
+        file.chmod(0o644)

@@ -4,6 +4,7 @@ import json
 import signal
 import socket
 import sys
+from functools import partial
 
 from . import charts, folders, jobs, watch
 from .wire import HEADER, Json, frame
@@ -26,16 +27,25 @@ def answer(request: Json, data: bytes, host: socket.socket) -> tuple[Json, bytes
     return {}, b""
 
 
+def _read(host: socket.socket, size: int) -> bytes:
+    """With no buffer, so that whatever comes during a job is still on the socket for the watch to notice."""
+    return host.recv(size, socket.MSG_WAITALL) if size else b""
+
+
+def _send(host: socket.socket, reply: Json, data: bytes) -> None:
+    for part in frame(reply, data):
+        host.sendall(part)
+
+
 def main() -> None:
     jobs.set_traceable(False)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # process 1 gets only the signals that it handles
     host = socket.socket(fileno=int(sys.argv[1]))
-    requests = host.makefile("rb")
-    while header := requests.read(HEADER.size):
+    read = partial(_read, host)
+    while header := read(HEADER.size):
         text, size = HEADER.unpack(header)
-        for part in frame(*answer(json.loads(requests.read(text)), requests.read(size), host)):
-            host.sendall(part)
-        del part  # or the next job would start with a whole archive in its memory
+        if (request := json.loads(read(text)))["op"] != "halt":  # that has done its work by arriving
+            _send(host, *answer(request, read(size), host))
 
 
 main()

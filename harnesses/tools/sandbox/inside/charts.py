@@ -25,7 +25,7 @@ def preload() -> None:
 
 
 def _draw_one() -> None:
-    import pandas
+    import pandas  # type: ignore[import-untyped]
     from matplotlib import font_manager, pyplot
 
     installed = font_manager.get_font_names()

@@ -19,6 +19,7 @@ from . import relay
 from .wire import MB, WORKSPACE, Json
 
 PR_SET_DUMPABLE = 4
+OPEN_FILES = 1024
 CODE_NAME = "<code>"
 
 
@@ -58,6 +59,8 @@ def _confine(limits: Json, sink: int, *, attached: bool) -> None:
     os.closerange(3, 65536)
     resource.setrlimit(resource.RLIMIT_NPROC, (limits["processes"],) * 2)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    files = min(OPEN_FILES, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+    resource.setrlimit(resource.RLIMIT_NOFILE, (files, files))
     set_traceable(True)
     Path("/proc/self/oom_score_adj").write_text("1000")
     os.nice(5)
@@ -77,7 +80,7 @@ def _explain(error: BaseException, limits: Json) -> None:
 
 def load_result(name: str = "last") -> Any:
     """A stored query result as a DataFrame. Text stays text, so an id keeps its leading zeros."""
-    import pandas
+    import pandas  # type: ignore[import-untyped]
 
     if not (file := Path(f"/results/{name}.json")).exists():
         known = ", ".join(sorted(path.stem for path in file.parent.iterdir())) or "none"

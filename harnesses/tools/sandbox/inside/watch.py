@@ -43,9 +43,7 @@ def run(host: socket.socket, job: Json, limits: Json, room: int) -> Json:
     deadline, next_look, limit = time.monotonic() + limits["seconds"], 0.0, ""
     while not limit:
         ready = select.select([source, ended, host.fileno()], [], [], TICK)[0]
-        if host.fileno() in ready:
-            os._exit(0)  # the host is gone, and the end of process 1 ends all the others
-        if ended in ready:
+        if ended in ready or host.fileno() in ready:  # the host says halt, or is gone
             break
         if source in ready:
             printed.add(os.read(source, 65536))

@@ -54,7 +54,7 @@ async def use_every_kind_of_result(thread):
     assert sorted(await thread.tools()) == sorted(f"demo__{name}" for name in TOOLS)
     said = await asyncio.gather(*(thread.call("demo__echo", message=f"é {n}") for n in range(5)))
     assert [output.text for output in said] == [f"Echo: é {n}" for n in range(5)]
-    with pytest.raises(ToolError, match="Wrong arguments. b: 'two' is not of type 'number'"):
+    with pytest.raises(ToolError, match=r"Wrong arguments. b: 'two' is not of type 'number'"):
         await thread.call("demo__get-sum", a=1, b="two")
     [image] = (await thread.call("demo__get-tiny-image")).files
     assert (image.type, image.name) == ("image/png", "get-tiny-image-1.png")
@@ -80,7 +80,7 @@ async def test_a_stdio_server_gets_only_the_listed_environment_and_may_die(tmp_p
         await asyncio.sleep(0.2)
         [server] = processes_with(marker)
         os.kill(server, signal.SIGKILL)
-        with pytest.raises(ToolError, match="broke off the connection. The call may have taken effect"):
+        with pytest.raises(ToolError, match=r"broke off the connection. The call may have taken effect"):
             await slow
         assert (await thread.call("demo__echo", message="back")).text == "Echo: back"
     assert not processes_with(marker)
@@ -116,7 +116,7 @@ async def test_a_servers_own_error_is_a_tool_error_and_a_misspelt_tool_is_found(
     async with catalog_in(tmp_path, disk=disk) as catalog:
         with pytest.raises(ToolError, match="ENOENT"):
             await Thread(catalog, "disk").call("disk__read_text_file", path=str(tmp_path / "disk" / "none"))
-        with pytest.raises(ConfigError, match="has no tool read_txt_file. It has: .*read_text_file"):
+        with pytest.raises(ConfigError, match=r"has no tool read_txt_file. It has: .*read_text_file"):
             await catalog["disk"].check()
 
 

@@ -71,14 +71,17 @@ async def test_two_threads_at_once_never_see_each_others_files(thread, catalog):
     threads = {"ann": thread, "bob": Thread(catalog, "shell")}
     for name, each in threads.items():
         await each.upload(f"{name}.csv", b"1")
-    script = "touch {/workspace,/output,/tmp,~,/dev/shm}/%s; sleep 0.2; find /workspace /output /tmp ~ /dev/shm /uploads"
+    script = (
+        "all=(/workspace /output /tmp ~ /dev/shm); touch ${all[@]/%%//%s}; sleep 0.2; find ${all[@]} /uploads"
+    )
     ann, bob = await asyncio.gather(*(each.shell(script % name) for name, each in threads.items()))
     assert "/workspace/ann" in ann and "/uploads/ann.csv" in ann and "bob" not in ann
     assert "/workspace/bob" in bob and "ann" not in bob
 
 
 async def test_only_the_sized_folders_can_be_written(thread):
-    script = "for d in / /dev /etc /opt /opt/packages /usr/lib /uploads /skills /results /tmp; do test -w $d && echo $d; done"
+    folders = "/ /dev /etc /opt /opt/packages /usr/lib /uploads /skills /results /tmp"
+    script = f"for d in {folders}; do test -w $d && echo $d; done"
     assert await thread.shell(script) == "/tmp"
 
 

@@ -1,0 +1,20 @@
+"""A queue for tests of what people write during a turn."""
+
+import asyncio
+
+
+class InOrder:
+    """One turn at a time, as the durable queue gives a thread."""
+
+    def __init__(self, app):
+        self._app, self._turn = app, asyncio.Lock()
+
+    def entry(self, *_):
+        return lambda _: None
+
+    def wake(self, run):
+        self._app.tasks.start(self._take(run))
+
+    async def _take(self, run):
+        async with self._turn:
+            await self._app.turns.take(run)
