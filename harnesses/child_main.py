@@ -4,10 +4,12 @@ import importlib
 import os
 import pickle
 import resource
+import signal
 import sys
 import threading
 import time
 import traceback
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -48,4 +50,6 @@ def main(name: str, memory_mb: int) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]))
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a parent in the background passes on SIG_IGN
+    with suppress(KeyboardInterrupt, BrokenPipeError):  # the parent has asked us to end, or has ended
+        main(sys.argv[1], int(sys.argv[2]))

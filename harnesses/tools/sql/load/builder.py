@@ -1,0 +1,137 @@
+"""The database that is being made: its tables' names, and the way from raw cells to a typed table."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path, PurePath
+from typing import Any
+
+import duckdb
+
+from harnesses.tools.sql import duck
+from harnesses.tools.sql.describe import describe_table
+from harnesses.tools.sql.jobs import Load
+from harnesses.tools.sql.load import columns, layout
+from harnesses.tools.sql.load.readings import Habits, Reading, quoted
+from harnesses.tools.sql.load.totals import drop_totals
+from harnesses.tools.sql.schema import Schema, Table, quote
+
+_EASTERN = re.compile("[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")
+
+
+def identifier(text: str) -> str:
+    return re.sub(r"\W+", "_", text).strip("_") or "data"
+
+
+class Builder:
+    """`raw` is the one table in the making. Finished ones go to the database `made`."""
+
+    def __init__(self, job: Load, work: Path) -> None:
+        self.job, self.work, self.schema = job, work, Schema()
+        self.file = ""
+        """The name of the file that is being read."""
+        self.seen: list[str] = []
+        """Every table's name, wanted or not."""
+        self._aliases: list[tuple[str, Table]] = []
+        self._taken = set(job.taken)
+        made = [("made", str(work / "made.duckdb"))]
+        self.connection = duck.connect(work / "spill", made, write="made", read=str(work))
+
+    @contextmanager
+    def reading(self, what: str) -> Iterator[None]:
+        """A failure in here is noted, and the other files and tables still load."""
+        try:
+            yield
+        except (ValueError, OSError, duckdb.Error) as error:
+            cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+            cause = cause.partition("\n")[0].replace(f"{self.work}/", "")[:300].rstrip(".")
+            self.schema.problems.append(f"{what} was not read: {cause}.")
+
+    def name(self, wanted: str, *aliases: str) -> str | None:
+        """A free name for a table, or None if the source is narrowed to other tables."""
+        path = PurePath(self.file)
+        fuller = [f"{wanted}_upload"] if wanted.lower() in self.job.taken else []
+        if identifier(path.stem) != wanted:
+            fuller.append(identifier(f"{path.stem}_{wanted}"))
+        elif path.parent.name:
+            fuller.append(identifier(f"{path.parent}_{wanted}"))
+        choices = itertools.chain([wanted], fuller, (f"{wanted}_{n}" for n in itertools.count(2)))
+        name = next(choice for choice in choices if choice.lower() not in self._taken)
+        self._taken.add(name.lower())
+        self.seen.append(name)
+        listed = {table.lower() for table in self.job.tables or ()}
+        return name if not listed or listed & {known.lower() for known in (name, *aliases)} else None
+
+    def habits(self, names: Sequence[str], usual_decimal: str | None) -> Habits:
+        eastern = any(map(_EASTERN.search, names))
+        return Habits(
+            self.job.decimal, self.job.dates, "." if eastern else usual_decimal, eastern, self.job.uploaded
+        )
+
+    def stage(self, types: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        declared = ", ".join(f"c{n} {type}" for n, type in enumerate(types))
+        self.connection.execute(f"CREATE OR REPLACE TABLE raw ({declared})")
+        with self.connection.appender("raw") as appender:
+            appender.append_rows(rows)
+
+    def add_sheet(
+        self, name: str, lines: Iterable[layout.Line], usual_decimal: str | None, *aliases: str
+    ) -> None:
+        """A table from cells as a person laid them out."""
+        lines = iter(lines)
+        head = list(itertools.islice(lines, layout.HEAD_ROWS))
+        found = layout.find(head)
+        body = found.body(itertools.chain(head[found.start :], lines))
+        size, habits = len(found.names), self.habits(found.names, usual_decimal)
+        self.stage(["VARCHAR"] * size, ([cell or None for cell in cells] for cells in body))
+        readings, notes = drop_totals(self.connection, size, lambda rows: self.plan(rows, size, habits))
+        counts = self.connection.execute("SELECT count(COLUMNS(*)) FROM raw").fetchall()[0]
+        kept = {
+            column: (f"c{n}", readings[n])
+            for n, column in enumerate(found.names)
+            if counts[n] or any(found.header[n : n + 1])
+        }
+        self.add(name, kept, found.notes + notes, aliases)
+
+    def plan(self, rows: str, size: int, habits: Habits) -> list[Reading]:
+        return columns.decide([columns.scanned(self.connection, rows, f"c{n}") for n in range(size)], habits)
+
+    def add(
+        self,
+        name: str,
+        read: dict[str, tuple[str, Reading]],
+        notes: Sequence[str] = (),
+        aliases: Sequence[str] = (),
+        raw: str = "raw",
+    ) -> Table:
+        """Make a table. `read` gives, by its name, each column's name in `raw` and its reading."""
+        made = f"made.{quote(name)}"
+        columns.create(self.connection, made, raw, read)
+        relation = self.connection.sql(f"FROM {made}")
+        types = dict(zip(relation.columns, map(str, relation.types), strict=True))
+        table = describe_table(self.connection, "made", name, types)
+        notes = list(notes)
+        for column, (title, (_, reading)) in zip(table.columns, read.items(), strict=True):
+            column.about = column.about or reading.about
+            if reading.note:
+                notes.append(f"Column {title} {reading.note}")
+            if words := [word for word in reading.blanks if word]:
+                notes.append(f"In column {title}, {quoted(words[0])} was read as no value.")
+        where = (
+            self.file if name.startswith(identifier(PurePath(self.file).stem)) and not aliases[1:] else name
+        )
+        about = f"uploaded as {self.file}" if self.job.uploaded else ""
+        table = replace(table, notes=[f"{where}: {note}" for note in notes], about=about)
+        self.schema.tables.append(table)
+        self._aliases += [(alias, table) for alias in aliases]
+        return table
+
+    def finish(self) -> None:
+        """Let a table also answer to its file's or sheet's exact name, where only one could."""
+        asked = [alias.lower() for alias, _ in self._aliases]
+        for alias, table in self._aliases:
+            if alias and alias.lower() not in self._taken and asked.count(alias.lower()) == 1:
+                self.connection.execute(f"USE made; CREATE VIEW {quote(alias)} AS FROM {quote(table.name)}")
+                table.aliases.append(alias)

@@ -1,0 +1,168 @@
+"""Decide each column's type on all of its values, and make the typed table."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from harnesses.tools.sql.duck import Connection
+from harnesses.tools.sql.load import dates
+from harnesses.tools.sql.load.readings import (
+    CELL,
+    Habits,
+    Reading,
+    is_blank,
+    kind_of,
+    quoted,
+    read_dates,
+    read_numbers,
+    read_truths,
+)
+from harnesses.tools.sql.schema import literal, quote
+
+SAMPLE_ROWS = 2000
+MAX_SHAPES = 5000
+MAX_SCALE = 6
+
+
+@dataclass(slots=True)
+class Values:
+    """Enough of a column to decide on: a value of each shape with the count of its like, and all its dates."""
+
+    shapes: dict[str, int]
+    days: Callable[[], list[str]]
+    dates_only: bool = False
+    """Its database declared it as text, so figures in it stay text."""
+
+
+def decide(columns: Sequence[Values], habits: Habits) -> list[Reading]:
+    """Each column by itself, then again with what the others prove, if they agree."""
+    alone = [_decide(column, habits) for column in columns]
+    marks = {reading.decimal for reading in alone} - {None}
+    orders = {reading.order for reading in alone} - {None}
+    if not marks and not orders:
+        return alone
+    known = replace(
+        habits,
+        decimal=habits.decimal or (marks.pop() if len(marks) == 1 else None),
+        order=habits.order or (orders.pop() if len(orders) == 1 else None),
+        usual_decimal=None if len(marks) > 1 else habits.usual_decimal,
+    )
+    return [
+        _decide(column, known) if reading.note or (reading.numeric and not reading.decimal) else reading
+        for column, reading in zip(columns, alone, strict=True)
+    ]
+
+
+def _decide(column: Values, habits: Habits) -> Reading:
+    blanks = [value for value in column.shapes if is_blank(value) or not value]
+    if not (values := [value for value in column.shapes if value not in blanks]):
+        return Reading()
+    reading = None if column.dates_only else read_truths(values) or read_numbers(values, habits)
+    if not reading and all(map(dates.is_date, values)):
+        days = [day for day in column.days() if day not in blanks]
+        reading = read_dates(values, days, habits) or Reading(note=_not_dates(days))
+    if not reading:
+        return Reading(note="" if column.dates_only else _mostly(column.shapes))
+    if reading.type != "VARCHAR":
+        reading.blanks = blanks
+    return reading
+
+
+def _not_dates(days: list[str]) -> str:
+    if odd := next((day for day in days if not dates.is_date(day)), ""):
+        return f"was left as text: {quoted(odd)} is no date."
+    return "was left as text: its dates are not all written in one order. Write them as YYYY-MM-DD."
+
+
+def _mostly(shapes: dict[str, int]) -> str:
+    """The note for a column that a reader would take for numbers or dates, if this is one."""
+    kinds = {value: kind_of(value) for value in shapes}
+    filled = sum(count for value, count in shapes.items() if kinds[value] != "empty")
+    for kind in ("number", "date"):
+        odd = next((value for value in shapes if kinds[value] not in (kind, "empty")), None)
+        if odd and 2 * sum(count for value, count in shapes.items() if kinds[value] == kind) >= filled:
+            return f"was left as text: {quoted(odd)} is no {kind}."
+    return ""
+
+
+def sampled(cells: Sequence[str]) -> Values:
+    """Values from cells in memory."""
+    shapes: dict[str, list[str]] = {}
+    for cell in filter(None, cells):
+        shapes.setdefault(re.sub(r"[1-9]|(?<=\d)0", "9", cell), []).append(cell)
+    counted = {alike[0]: len(alike) for alike in shapes.values()}
+    return Values(counted, lambda: list({re.sub(dates.TIME, "", cell) for cell in cells if cell}))
+
+
+def is_prose(cells: Sequence[str]) -> bool:
+    """So many of these are text that no later value could make numbers or dates of the column."""
+    filled = [cell for cell in cells if cell and not is_blank(cell)][:200]
+    words = [cell for cell in filled if kind_of(cell) == "text"]
+    return len(words) > max(20, 0.9 * len(filled)) and not read_truths(words)
+
+
+def scanned(connection: Connection, rows: str, column: str, *, dates_only: bool = False) -> Values:
+    """Values from all of a column. `rows` is a table, with any WHERE."""
+    cells = f"(SELECT {column} AS cell FROM {rows}) WHERE cell IS NOT NULL"
+    head = [
+        cell for (cell,) in connection.execute(f"SELECT cell FROM {cells} LIMIT {SAMPLE_ROWS}").fetchall()
+    ]
+    if is_prose(head):
+        return Values({}, list)
+    if len(head) < SAMPLE_ROWS:
+        return replace(sampled(head), dates_only=dates_only)
+    shape = "regexp_replace(cell, '[0-9]', '9', 'g'), regexp_matches(cell, '^[^0-9]*0')"
+    counted = f"SELECT cell, count(*) AS n FROM {cells} GROUP BY cell"
+    shapes = connection.execute(
+        f"SELECT max(cell), sum(n) FROM ({counted}) GROUP BY {shape} ORDER BY 2 DESC, 1 LIMIT {MAX_SHAPES}"
+    ).fetchall()
+    if len(shapes) == MAX_SHAPES and not all(kind_of(value) == "date" for value, _ in shapes):
+        return Values({}, list)
+
+    def days() -> list[str]:
+        distinct = f"SELECT DISTINCT {_day_sql('cell')} FROM {cells} ORDER BY 1"
+        return [day for (day,) in connection.execute(distinct).fetchall()]
+
+    return Values(dict(shapes), days, dates_only)
+
+
+def _day_sql(cell: str) -> str:
+    return f"regexp_replace({cell}, '{dates.TIME}', '')"
+
+
+def value_sql(reading: Reading, cell: str, day: str = "") -> str:
+    sql = reading.sql.replace("{day}", day).replace(CELL, cell)
+    if not reading.blanks:
+        return sql
+    return f"CASE WHEN {cell} NOT IN ({', '.join(map(literal, reading.blanks))}) THEN {sql} END"
+
+
+def exact_double(connection: Connection, rows: str, column: str) -> Reading:
+    """Doubles that were typed as decimals, such as prices, become decimals again, so that their sums are exact."""
+    fits = ", ".join(
+        f"bool_and(coalesce(try_cast({column} AS DECIMAL(15,{scale}))::DOUBLE = {column}, false))"
+        for scale in range(MAX_SCALE + 1)
+    )
+    found = connection.execute(f"SELECT {fits} FROM {rows} WHERE {column} IS NOT NULL").fetchall()[0]
+    if True not in found:
+        return Reading("DOUBLE")
+    scale = max(found.index(True), 1)
+    type = f"DECIMAL({18 if scale <= 4 else 38},{scale})"
+    return Reading(type, f"{CELL}::DECIMAL(18,{scale})::{type}")
+
+
+def create(connection: Connection, table: str, raw: str, columns: dict[str, tuple[str, Reading]]) -> None:
+    """Make `table` from `raw`. `columns` gives, by its new name, each one's name in `raw` and its reading."""
+    selected, joins = [], []
+    for name, (column, reading) in columns.items():
+        cell, days = f"raw.{column}", f"days{len(joins)}"
+        if reading.days:
+            connection.execute(f"CREATE OR REPLACE TABLE {days} (text VARCHAR, day DATE)")
+            with connection.appender(days) as appender:
+                appender.append_rows(reading.days.items())
+            joins.append(f"LEFT JOIN {days} ON {days}.text = {_day_sql(cell)}")
+        selected.append(f"{value_sql(reading, cell, f'{days}.day')} AS {quote(name)}")
+    order = " ORDER BY raw.rowid" if joins else ""
+    connection.execute(
+        f"CREATE TABLE {table} AS SELECT {', '.join(selected)} FROM {raw} raw {' '.join(joins)}{order}"
+    )

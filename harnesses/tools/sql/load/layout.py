@@ -1,0 +1,217 @@
+"""Find the table in a sheet of cells: its header, and the titles, rules and footers that are no part of it."""
+
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from harnesses.tools.sql.load.readings import kind_of, quoted
+
+HEAD_ROWS = 300
+TITLE_ROWS = 40
+FOOTER_ROWS = 20
+MAX_COLUMNS = 2000
+
+Line = tuple[int, list[str]]
+"""A row's number in its file, from 1, and its trimmed cells."""
+
+_RULE = re.compile(r"[-=_+:| ]*[-=_]{3}[-=_+:| ]*")
+_REMARK = re.compile(r"[#*†©※(（]|.*[:：]|(?:注|备注|備考|出典|出所|来源|资料|資料|자료|출처)")
+
+
+def filled(cells: Sequence[str]) -> int:
+    return len(cells) - cells.count("")
+
+
+def _kind(cell: str) -> str:
+    return "year" if re.fullmatch(r"(19|20)\d\d", cell) else kind_of(cell)
+
+
+def shown(cells: Sequence[str]) -> str:
+    return quoted(", ".join(filter(None, cells)))
+
+
+def unique(names: Iterable[str]) -> list[str]:
+    """Names that SQL can tell apart, whatever their case."""
+    wanted = [" ".join(name.replace("\0", "").split()) or f"column{n}" for n, name in enumerate(names, 1)]
+    given, made = {name.lower() for name in wanted}, {}
+    for name in wanted:
+        free, number = name, 1
+        while free.lower() in made or (number > 1 and free.lower() in given):
+            number += 1
+            free = f"{name}_{number}"
+        made[free.lower()] = free
+    return list(made.values())
+
+
+@dataclass(slots=True)
+class Layout:
+    header: list[str]
+    """As written, and empty if the sheet has none."""
+    names: list[str]
+    start: int
+    """The index of the first line after the header."""
+    kinds: list[str]
+    """What each column mostly holds."""
+    width: int
+    """How many cells an ordinary row fills."""
+    words: int
+    """The most words in an ordinary row's first cell."""
+    notes: list[str] = field(default_factory=list)
+
+    def body(self, lines: Iterable[Line]) -> Iterator[list[str]]:
+        """The rows of data, all of one length. Raises ValueError for a row that has cells past the last column."""
+        size, held = len(self.names), deque[tuple[int, list[str], bool]]()
+        skipped, short, gap = [], [], False
+        for number, cells in lines:
+            if not any(cells):
+                gap = True
+            elif cells == self.header or self._is_comment(cells):
+                skipped.append((number, cells))
+            elif not (cells[0][:1] in "-=_+:" and all(_RULE.fullmatch(cell) for cell in cells if cell)):
+                held.append((number, cells, gap))
+                gap = False
+                if len(held) > FOOTER_ROWS:
+                    number, cells, _ = held.popleft()
+                    yield cells if len(cells) == size else self._fit(number, cells, short)
+        last = list(held)
+        end = self._footer(last)
+        yield from (self._fit(number, cells, short) for number, cells, _ in last[:end])
+        self.note("Skipped {} of repeated headers or comments", skipped)
+        self.note("Skipped {} below the table", [(number, cells) for number, cells, _ in last[end:]])
+        self.note("Read {} with too few cells as ending in empty ones", short)
+
+    def note(self, what: str, lines: Sequence[Line]) -> None:
+        if lines:
+            number, cells = lines[0]
+            count, where = ("1 row", "at") if len(lines) == 1 else (f"{len(lines)} rows", "from")
+            self.notes.append(f"{what.format(count)}, {where} line {number}: {shown(cells)}.")
+
+    def _is_comment(self, cells: list[str]) -> bool:
+        return cells[0].startswith("# ") and filled(cells) == 1 < self.width
+
+    def _fit(self, number: int, cells: list[str], short: list[Line]) -> list[str]:
+        size = len(self.names)
+        if any(cells[size:]):
+            raise ValueError(
+                f"line {number} has {len(cells)} cells but the table has {size} columns: {shown(cells)}. "
+                "Put quotes around any value that holds the separator"
+            )
+        if len(cells) < size and any(self.header[len(cells) :]):
+            short.append((number, cells))
+        return cells[:size] + [""] * (size - len(cells))
+
+    def _footer(self, last: list[tuple[int, list[str], bool]]) -> int:
+        """The index in the last rows at which the footer starts."""
+        end = len(last)
+        for index in reversed(range(len(last))):
+            _, cells, gap = last[index]
+            if not self._is_sparse(cells):
+                break
+            if self._is_remark(cells, gap=gap):
+                end = index
+        return end
+
+    def _is_sparse(self, cells: list[str]) -> bool:
+        if self.width == 1:
+            return self.kinds[0] != "text" and kind_of(cells[0]) == "text"
+        misfits = sum(kind_of(c) == "text" != kind for c, kind in zip(cells, self.kinds, strict=False))
+        if len(cells) < len(self.names) and (misfits or _REMARK.match(cells[0])):
+            return True
+        return filled(cells) == 1 or (filled(cells) < self.width and cells[0].endswith((":", "：")))
+
+    def _is_remark(self, cells: list[str], *, gap: bool) -> bool:
+        column, text = next((column, cell) for column, cell in enumerate(cells) if cell)
+        if kind_of(text) != "text":
+            return False
+        wordy = len(text.split()) > max(self.words, 2) or bool(_REMARK.match(text))
+        if self.width == 1:
+            return gap or wordy
+        return gap or wordy or len(cells) == 1 or column >= len(self.kinds) or self.kinds[column] != "text"
+
+
+def find(head: Sequence[Line]) -> Layout:
+    """The layout of a sheet that starts with these lines. Raises ValueError if it holds nothing."""
+    rows = [(index, cells) for index, (_, cells) in enumerate(head) if any(cells)]
+    if not rows:
+        raise ValueError("it is empty")
+    counts = Counter(filled(cells) for _, cells in rows)
+    width = max(counts, key=lambda count: (counts[count] * count * count, count))
+    full = [cells for _, cells in rows if 2 * filled(cells) > width]
+    kinds = _kinds(full[1:] or full)
+    at = _header_row(rows[:TITLE_ROWS], width, kinds)
+    index, header = rows[at]
+    body = [cells for _, cells in rows[at + 1 :] if 2 * filled(cells) > width]
+    if len(header) > MAX_COLUMNS:
+        raise ValueError(f"it has over {MAX_COLUMNS} columns")
+    kinds = _kinds(body or [header])
+    kinds += ["text"] * (len(header) - len(kinds))
+    words = max((len(cells[0].split()) for cells in body), default=0)
+    layout = Layout(header, header, index + 1, kinds, width, words)
+    if body and _is_data(header, kinds):
+        layout.header, layout.names, layout.start = [], [""] * max(map(len, [header, *body])), index
+        layout.notes.append("No header was found, so the columns are named column1, column2 and so on.")
+    elif at and rows[at - 1][0] == index - 1 and (joined := _under_groups(rows[at - 1][1], header)):
+        layout.names, at = joined, at - 1
+    layout.names = unique(layout.names)
+    layout.kinds = ["number" if kind == "year" else kind for kind in kinds]
+    layout.note("Skipped {} above the table", [head[index] for index, _ in rows[:at]])
+    return layout
+
+
+def _kinds(rows: Sequence[list[str]]) -> list[str]:
+    rows = rows[-60:]
+    kinds = []
+    for column in range(max(map(len, rows))):
+        found = Counter(_kind(cells[column]) for cells in rows if column < len(cells))
+        del found["empty"]
+        if found["number"]:
+            found["number"] += found.pop("year", 0)
+        kinds.append(max(found, key=lambda kind: (found[kind], kind != "text"), default="text"))
+    return kinds
+
+
+def _header_row(rows: Sequence[tuple[int, list[str]]], width: int, kinds: list[str]) -> int:
+    """The first row that is wide enough, unless a later one plainly labels the columns of numbers and dates."""
+    wide = (
+        at
+        for at, (_, cells) in enumerate(rows)
+        if 2 * filled(cells) > width or (len(cells) == 2 and not cells[0])
+    )
+    best = next(wide, 0)
+    valued = [column for column, kind in enumerate(kinds) if kind != "text"]
+    for at in range(best + 1, len(rows) - 1):
+        (index, cells), above = rows[at], rows[best][1]
+        if filled(cells) >= width and _is_data(cells, kinds):
+            break
+        labels = valued and all(c < len(cells) and _kind(cells[c]) in ("text", "year") for c in valued)
+        apart = index > rows[at - 1][0] + 1 or width == 1
+        fuller = filled(cells) > filled(above) or (not valued and len(cells) > len(above))
+        if (labels and (fuller or (apart and filled(cells) == filled(above)))) or (
+            not valued and len(above) < len(cells) == width and apart
+        ):
+            best = at
+    return best
+
+
+def _is_data(cells: list[str], kinds: list[str]) -> bool:
+    """The row holds what the rows below it hold, so it is not their header."""
+    pairs = [(_kind(cell), kind) for cell, kind in zip(cells, kinds, strict=False) if kind != "text"]
+    found = [(own, kind) for own, kind in pairs if own != "empty"]
+    if not found or all(own == "year" != kind for own, kind in found):
+        return False
+    figures = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 5]
+    if len(figures) == len(found) > 2 and figures[0] < 2 and figures == [*range(figures[0], figures[-1] + 1)]:
+        return False  # numbered columns, such as months
+    return all(own == kind or {own, kind} == {"year", "number"} for own, kind in found)
+
+
+def _under_groups(above: list[str], header: list[str]) -> list[str] | None:
+    """The names of a header in two rows, in which the upper one tells repeated names apart."""
+    if filled(above) < 2 or len(set(filter(None, header))) == filled(header):
+        return None
+    names, group = [], ""
+    for column, name in enumerate(header):
+        group = (above[column] if column < len(above) else "") or group
+        names.append(f"{group} {name}".strip())
+    return names

@@ -1,0 +1,161 @@
+"""The child process that loads files and runs DuckDB queries."""
+
+import secrets
+import shutil
+import tempfile
+import zlib
+from functools import lru_cache
+from pathlib import Path
+
+import duckdb
+from duckdb import StatementType
+
+from harnesses.tools.sql import cells, duck
+from harnesses.tools.sql.describe import describe
+from harnesses.tools.sql.jobs import SCRATCH, Load, Query, Rows
+from harnesses.tools.sql.schema import Schema, literal, quote
+
+MAX_SCRATCH_BYTES = 20 << 20
+_COUNTED = {
+    StatementType.INSERT: "Inserted",
+    StatementType.UPDATE: "Updated",
+    StatementType.DELETE: "Deleted",
+    StatementType.MERGE_INTO: "Merged",
+}
+# MULTI is what DuckDB makes of a PIVOT, and of some ALTERs.
+_ALLOWED = {*_COUNTED, StatementType.SELECT, StatementType.MULTI}
+_ALLOWED |= {StatementType.CREATE, StatementType.ALTER, StatementType.DROP}
+# Python's own types would round or clamp these.
+_AS_TEXT = ("DATE", "TIME", "INTERVAL", "FLOAT")
+
+
+def load(job: Load) -> None:
+    from harnesses.tools.sql.load import build
+
+    build(job)
+
+
+def query(job: Query) -> Rows:
+    try:
+        with _reader(job.attached, job.work).cursor() as cursor:
+            statements = _statements(cursor, job.sql)
+            if len(statements) == 1 and statements[0].type == StatementType.SELECT:
+                _prepare(cursor, [name for name, _ in job.attached], job.seconds)
+                return _select(cursor, statements[0])
+        Path(job.work).mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=job.work) as folder:
+            return _write(job, Path(folder))
+    except duckdb.InterruptException as error:
+        raise ValueError(f"The query took over {job.seconds:g} s.") from error
+    except duckdb.Error as error:
+        if isinstance(error, duckdb.FatalException | duckdb.InternalException | duckdb.OutOfMemoryException):
+            _reader.cache_clear()
+        raise ValueError(duck.first_lines(error).replace(str(Path(job.work).parent), "")) from error
+
+
+@lru_cache(maxsize=4)
+def _reader(attached: tuple[tuple[str, str], ...], work: str) -> duck.Connection:
+    """One instance for each set of databases, so that a query has no other set within its reach."""
+    return duck.connect(Path(work, secrets.token_hex(8)), attached)
+
+
+def _statements(cursor: duck.Connection, sql: str) -> list[duckdb.Statement]:
+    """The statements, less BEGIN and COMMIT: every call is one transaction anyway."""
+    statements = [
+        statement
+        for statement in cursor.extract_statements(sql)
+        if statement.type != StatementType.TRANSACTION
+        or not statement.query.strip().upper().startswith(("BEGIN", "START", "COMMIT", "END"))
+    ]
+    if not statements:
+        raise ValueError("There is no SQL to run.")
+    for statement in statements:
+        if statement.type not in _ALLOWED:
+            raise ValueError(f"{statement.type.name} is not allowed. Use SELECT, DESCRIBE or SHOW TABLES.")
+    if sum(statement.type == StatementType.SELECT for statement in statements) > 1:
+        raise ValueError("Send one SELECT in each call.")
+    return statements
+
+
+def _prepare(cursor: duck.Connection, names: list[str], seconds: float) -> None:
+    path = literal(",".join(f"{quote(name)}.main" for name in names or ["memory"]))
+    cursor.execute(f"SET search_path = {path}; SET max_execution_time = {int(seconds * 1000)}")
+
+
+def _select(connection: duck.Connection, statement: duckdb.Statement) -> Rows:
+    relation = connection.sql(statement)
+    columns, types = relation.columns, [str(type) for type in relation.types]
+    as_text = [type.startswith(_AS_TEXT) and not type.endswith("]") for type in types]
+    if any(as_text):
+        cast = ", ".join(f"#{n}::VARCHAR" if text else f"#{n}" for n, text in enumerate(as_text, 1))
+        connection.execute(f"SELECT {cast} FROM query({literal(statement.query)})")
+    else:
+        connection.execute(statement)
+    convert = [
+        cells.iso_stamp
+        if text and type.startswith("TIMESTAMP")
+        else _single
+        if type == "FLOAT"
+        else cells.cell
+        for type, text in zip(types, as_text, strict=True)
+    ]
+    return cells.collect(columns, connection.fetchmany, convert)
+
+
+def _single(text: str) -> cells.Cell:
+    return cells.fraction(float(text))
+
+
+def _write(job: Query, folder: Path) -> Rows:
+    """Run on a private copy of the scratch store, which is given back only if every statement succeeds."""
+    copy, attached = folder / "scratch.duckdb", dict(job.attached)
+    before = attached.pop(SCRATCH, None) if job.writable else None
+    if before:
+        shutil.copyfile(before, copy)
+    if job.writable:
+        attached = {SCRATCH: str(copy)} | attached
+    with duck.connect(
+        folder / "spill", attached.items(), write=SCRATCH if job.writable else ""
+    ) as connection:
+        _prepare(connection, list(attached), job.seconds)
+        rows = _run_all(connection, _statements(connection, job.sql))
+        if not job.writable:
+            return rows
+        schema = Schema(describe(connection, SCRATCH))
+        _check_scratch(connection, schema, job.taken)
+    if copy.stat().st_size > MAX_SCRATCH_BYTES:
+        raise ValueError(
+            f"The scratch store would pass {MAX_SCRATCH_BYTES >> 20} MB, so nothing was changed."
+        )
+    data = copy.read_bytes()
+    if data != Path(before).read_bytes() if before else schema.tables:
+        rows.scratch = schema, zlib.compress(data, 1)
+    return rows
+
+
+def _run_all(connection: duck.Connection, statements: list[duckdb.Statement]) -> Rows:
+    rows, done = Rows(), []
+    for statement in statements:
+        if statement.type == StatementType.SELECT:
+            rows = _select(connection, statement)
+            continue
+        columns = [column[0] for column in connection.execute(statement).description or ()]
+        if statement.type in _COUNTED and columns == ["Count"]:
+            done.append(f"{_COUNTED[statement.type]} {connection.fetchall()[0][0]} row(s).")
+        elif columns in ([], ["Count"], ["Success"]):
+            done.append(f"{statement.query.split()[0].upper()} done.")
+        else:
+            rows = cells.collect(columns, connection.fetchmany)
+    rows.done = done
+    return rows
+
+
+def _check_scratch(connection: duck.Connection, schema: Schema, taken: frozenset[str]) -> None:
+    """Nothing in the store may stand in for a source's table or a built-in function, or seem to last and not."""
+    if clash := sorted(taken.intersection(schema.by_name)):
+        raise ValueError(f"{clash[0]} is the name of a read-only table. Choose another name.")
+    if connection.execute("FROM duckdb_functions() WHERE NOT internal LIMIT 1").fetchall():
+        raise ValueError("The scratch store keeps tables and views, not macros.")
+    fleeting = "FROM duckdb_tables() WHERE database_name IN ('temp', 'memory') OR schema_name <> 'main'"
+    if connection.execute(fleeting).fetchall():
+        raise ValueError("Create a plain table: not TEMP, and with no schema in its name.")
