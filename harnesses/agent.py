@@ -75,7 +75,7 @@ class Agent:
                 break
         await dialogue.hear_corrections(fresh=True)
         dialogue.tell(prompts.WRAP_UP)
-        reply = await dialogue.ask(kit.specs(), aloud=self._lone, may_call=False)
+        reply = await dialogue.ask(kit.specs(), aloud=self._lone, choice="none")
         if not reply.message.get("content"):
             raise HarnessError(problem, code="limit_reached")
         return text_of(reply), problem

@@ -5,12 +5,16 @@ steps go. The instructions, the task and the asker's corrections are never cut. 
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 from harnesses import prompts
 from harnesses.errors import LimitReached, ModelError
 from harnesses.events import Cut, Json, Reply
 from harnesses.models import Model, Request
 from harnesses.run import Run, calls_of
+
+Choice = Literal["auto", "required", "none"]
+"""Whether the model may, must or must not call a tool. Some servers ignore it."""
 
 EARLIER_QUESTION = 4000
 EARLIER_ANSWER = 1500
@@ -59,10 +63,10 @@ class Dialogue:
         for text in await self._run.corrections(self._path, self.step, fresh=fresh):
             self.tell(prompts.correction(text))
 
-    async def ask(self, tools: list[Json], *, aloud: bool, may_call: bool = True) -> Reply:
+    async def ask(self, tools: list[Json], *, aloud: bool, choice: Choice = "auto") -> Reply:
         """The model's next message, which joins the dialogue. Add a result for each call that it makes."""
         run, model = self._run, self._model
-        options = {"tool_choice": "none"} if tools and not may_call else {}
+        options = {"tool_choice": choice} if tools and choice != "auto" else {}
 
         async def send(size: int) -> Reply:
             request = Request(self._all(), tools, options)

@@ -5,7 +5,7 @@ import re
 
 from harnesses import events, images, prompts, routing, structured, uploads
 from harnesses.agent import Agent
-from harnesses.dialogue import Dialogue, cut_short, text_of
+from harnesses.dialogue import Choice, Dialogue, cut_short, text_of
 from harnesses.errors import ModelError, ToolError
 from harnesses.events import Cut, Final, Handoff, Json, Partial, Reply, Route, Task
 from harnesses.run import Run, Waiting, calls_of
@@ -81,8 +81,9 @@ class Prime:
     async def _route(self) -> list[Task] | Reply:
         """Tasks, or Prime's own answer. A plan that cannot be run, a promise or a guess is sent back once."""
         run, dialogue = self._run, self._dialogue
+        choice: Choice = "auto"
         for last in (False, True):
-            reply = await dialogue.ask(self._tools, aloud=True)
+            reply = await dialogue.ask(self._tools, aloud=True, choice=choice)
             if calls := calls_of(reply.message):
                 try:
                     tasks, self._calls = routing.plan(calls, run.specialists), calls
@@ -102,6 +103,7 @@ class Prime:
             else:
                 dialogue.tell(prompts.NO_SOURCE)
             run.withdraw()
+            choice = "auto" if calls else "required"
         raise ModelError(f"Prime could not route this question. {problem}", code="bad_route")
 
     async def _delegate(self, tasks: list[Task], lone: bool) -> list[events.Specialist]:
@@ -139,7 +141,7 @@ class Prime:
             dialogue.tell("", f"Result from {name}:\n{text}", f"{name}'s answer")
         await dialogue.hear_corrections(fresh=True)
         run.record(Handoff(self._model.provider, self._model.name))
-        reply = await dialogue.ask(self._tools, aloud=True, may_call=False)
+        reply = await dialogue.ask(self._tools, aloud=True, choice="none")
         if calls_of(reply.message):
             raise ModelError("Prime called a specialist again in place of answering.", code="bad_route")
         text = text_of(reply)

@@ -13,7 +13,7 @@ from harnesses.gates import read_arguments
 # A sentence that opens by saying that work is being passed on. Offers ("I can ask…") do not match.
 _PROMISE = re.compile(
     r"(?:^|[.!—] +|\n)\W*(?:(?:sure|ok|okay|certainly|of course|got it)\W+)?"
-    r"(?:let me|(?:i|we)(?:['’](?:ll|ve|m|re)| will| have| am| are| need to)(?: going to| need to)?"
+    r"(?:let me|please|(?:i|we)(?:['’](?:ll|ve|m|re)| will| have| am| are| need to)(?: going to| need to)?"
     r"|(?=\w+ing ))\s*(?:now |just )?"
     r"(?:ask|pass|forward|hand|sen[dt]|delegat|rout|transfer|refer|assign|consult|call|contact|check\w* with)"
     r"(?P<rest>[^.!?\n]{0,200})(?![^.!\n]{0,200}\?)",

@@ -20,8 +20,10 @@ from harnesses.tools.base import Context, Tool, parser
 def tool(function: Callable[..., Any], *, name: str = "", acts: bool = False, direct: bool = False) -> Tool:
     """The model sees the function's name, docstring and typed parameters.
 
-    A parameter of type Context is filled in by us, and one bound by `partial` is hidden. A plain function runs in a thread, where Stop cannot
-    end it. It may return text, an Output or anything that pydantic can write as JSON, and it raises
+    A parameter of type Context is filled in by us, and one bound by `partial` is hidden. A plain
+    function runs in a thread, where Stop cannot end it.
+
+    It may return text, an Output or anything that pydantic can write as JSON, and it raises
     ToolError to tell the model of a failure. With `acts`, each call needs approval. With `direct`, what it
     returns is the agent's answer.
     """

@@ -51,7 +51,9 @@ async def test_a_function_gets_typed_arguments_and_may_return_any_value(model):
 
 
 def test_an_argument_that_the_caller_bound_is_hidden_from_the_model():
-    def fetch(token, page: "int" = Field(1, description="From 1.")):
+    first = Field(1, description="From 1.")
+
+    def fetch(token, page: "int" = first):
         """Fetch a page."""
 
     made = tool(partial(fetch, token="secret"))

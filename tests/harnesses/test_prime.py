@@ -155,6 +155,7 @@ async def test_a_promise_is_not_a_result(model):
     )
     report = await take(TWO)
     assert (report.status, report.code, report.text) == ("failed", "bad_route", "")
+    assert [body.get("tool_choice") for body in model.requests[-2:]] == [None, "required"]
 
 
 @pytest.mark.parametrize(
@@ -172,6 +173,7 @@ async def test_a_promise_is_not_a_result(model):
         ("Hello! I'll route any questions to the right specialist.", False),
         ("Dear Ann. I've forwarded your request to our billing team.", False),
         ("I need to call the analyst for that.", True),
+        ("I cannot check that. Please call the specialist for policies.", True),
         ("Shall I ask the analyst?", False),
         ("I asked the analyst, who counted 42.", False),
         ("I'll call you Ann from now on.", False),

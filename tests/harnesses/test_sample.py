@@ -1,0 +1,45 @@
+"""The sample team as it ships, with its real documents and data."""
+
+import pytest
+
+from bot.settings import SAMPLE
+from harnesses import Crew
+from harnesses.models import Request
+from tests.support.model import call, say
+
+RESOURCES = {"handbook": {"documents": str(SAMPLE / "handbook")}, "sales": {"sql": str(SAMPLE / "data")}}
+
+
+@pytest.fixture
+async def desk(model):
+    """With the local model's sizes."""
+    small = {"openai": {"window": 4096, "prompt_tokens": 800}}
+    async with Crew(SAMPLE / "teams" / "desk.yaml", RESOURCES, providers=small) as crew:
+        yield crew
+
+
+async def test_a_document_question_takes_two_small_calls_and_a_data_question_three(model, desk):
+    model.script(
+        call("researcher", {"task": "How long do customers have to return a tent?"}),
+        say("A month.", when="refunds"),
+        call("analyst", {"task": "How many orders?"}),
+        call("query", {"sql": "select count(*) from orders"}),
+        say("360.", when="360"),
+    )
+    for question in ("Can I return a tent?", "How many orders?"):
+        result = await desk.run(question, session="s")
+        assert (result.status, result.notes, result.cuts) == ("succeeded", [], []) and result.sources
+    assert max(Request(body["messages"], body["tools"]).estimate() for body in model.requests) < 900
+
+
+async def test_uploads_need_no_change_to_the_team(model, desk):
+    model.script(
+        call("researcher", {"task": "What is the door code?"}, when="door.md (read by researcher)"),
+        say("Heron.", when="code is heron"),
+        call("analyst", {"task": "Total of pets"}, when="pets.csv (read by analyst)"),
+        call("query", {"sql": "select sum(legs) from pets"}),
+        say("106.", when="106"),
+    )
+    files = [("door.md", b"The door code is heron."), ("pets.csv", b"name,legs\nRex,4\nPip,2\nMilly,100\n")]
+    results = [await desk.run("Code?", session="s", files=files), await desk.run("Legs?", session="s")]
+    assert [(result.text, result.notes) for result in results] == [("Heron.", []), ("106.", [])]
