@@ -1,5 +1,7 @@
 """The run card, as a `plan` block, which Slack itself folds and unfolds."""
 
+from itertools import groupby
+
 from adapters.outbound import Button, Card, Step
 from adapters.slack import Json
 from adapters.slack.blocks import actions, option, plain_text, section
@@ -53,19 +55,28 @@ def _title(step: Step) -> str:
     )
 
 
+def _rich_text(lines: list[Line]) -> Json:
+    elements = []
+    for code, group in groupby(lines, lambda line: line[0] == "code"):
+        texts = [
+            {"type": "text", "text": "\n" * (number > 0) + literal(text)}
+            | ({"style": {"bold": True}} if kind == "label" else {})
+            for number, (kind, text) in enumerate(group)
+        ]
+        elements.append(
+            {"type": "rich_text_preformatted" if code else "rich_text_section", "elements": texts}
+        )
+    return {"type": "rich_text", "elements": elements}
+
+
 def _task(id: str, title: str, status: str, lines: list[Line]) -> Json:
-    task = {"type": "task_card", "task_id": id, "title": shorten(literal(title), MAX_TITLE), "status": status}
-    elements = [
-        {
-            "type": "rich_text_preformatted" if kind == "code" else "rich_text_section",
-            "elements": [
-                {"type": "text", "text": literal(text)}
-                | ({"style": {"bold": True}} if kind == "label" else {})
-            ],
-        }
-        for kind, text in lines
-    ]
-    return task | {"details": {"type": "rich_text", "elements": elements}} if elements else task
+    task: Json = {
+        "type": "task_card",
+        "task_id": id,
+        "title": shorten(literal(title), MAX_TITLE),
+        "status": status,
+    }
+    return task | {"details": _rich_text(lines)} if lines else task
 
 
 def _summary(id: str, lines: list[str], status: str) -> list[Json]:

@@ -49,14 +49,14 @@ async def play(folder):
                 ("researcher", {"task": "The refund window"}),
                 delay=0.6,
             ),
-            say("45 days.", when=lambda body: tool_names(body) == ["search"], delay=0.7),
+            say("45 days.", when=lambda body: "search" in tool_names(body), delay=0.7),
             call(
                 "query",
                 {"sql": SQL, "chart": CHART},
-                when=lambda body: tool_names(body) == ["query"],
+                when=lambda body: "query" in tool_names(body),
                 delay=0.5,
             ),
-            say("See the rows.", when=lambda body: tool_names(body) == ["query"], delay=0.4),
+            say("See the rows.", when=lambda body: "query" in tool_names(body), delay=0.4),
             say(ANSWER, when="45 days.", delay=0.5),
             fail(401, "Incorrect API key", when="last month", times=math.inf),
         )
@@ -69,6 +69,7 @@ async def play(folder):
                 await app.tasks.wait()
                 asked = {"name": "Ann", "blocks": [{"type": "markdown", "text": f"@Threadcrew {question}"}]}
                 threads.append([asked, *(drawn(stage, message) for message in stage.replies(said))])
+    assert not model.problems and "Finished ·" in threads[0][1]["blocks"][0]["title"], threads[0]
     answered, failed = threads
     return [answered, [answered[1] | {"open": True}, *failed]]
 
