@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot import words
+from harnesses.events import Output
 from harnesses.report import Report
 from storage.database import Row
 
@@ -61,15 +62,28 @@ def hints(known: Sequence[Verified], question: str) -> dict[str, str]:
     return found
 
 
+def is_self_contained(output: Output) -> bool:
+    """Its query read its own source alone: no upload or scratch table, which differ from place to place."""
+    return output.result is not None and all(
+        source.title == output.result.source for source in output.sources
+    )
+
+
 def note(known: Sequence[Verified], report: Report) -> str:
     """Empty unless each agent that ran a query ended on a verified one."""
     if not known or not report.text:
         return ""
     vouched = {(one.source, one.plain): one for one in known}
-    ran = [
-        [vouched.get((out.result.source, plain_sql(out.result.sql))) for out in agent.outputs if out.result]
-        for agent in report.agents.values()
-    ]
+
+    def match(output: Output) -> Verified | None:
+        result = output.result
+        return (
+            vouched.get((result.source, plain_sql(result.sql)))
+            if result and is_self_contained(output)
+            else None
+        )
+
+    ran = [[match(output) for output in agent.outputs if output.result] for agent in report.agents.values()]
     matches = [match for queries in ran for match in queries]
     if not matches or any(queries and queries[-1] is None for queries in ran):
         return ""

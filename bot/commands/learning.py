@@ -8,6 +8,7 @@ from bot.admin import outcomes
 from bot.admin.cases import Case
 from bot.admin.forms import MAX_VALUE
 from bot.admin.trials import route
+from bot.admin.verified import is_self_contained
 from bot.commands import cases, lists, runs, table, target
 from bot.commands.call import Call
 from bot.errors import Refusal
@@ -58,11 +59,11 @@ async def verify(call: Call) -> Post | Form:
         raise call.usage()
     run = await call.run(id)
     report = (await app.feeds.read(run.id, run.team)).report
-    results = [out.result for agent in report.agents.values() for out in agent.outputs if out.result]
-    if not report.text or not results:
+    queries = [output for agent in report.agents.values() for output in agent.outputs if output.result]
+    if not report.text or not queries or not (result := queries[-1].result):
         raise Refusal("That run has no answer from SQL to verify.", "conflict")
-    if app.resources.kinds.get((result := results[-1]).source) != "sql":
-        raise Refusal("Only SQL on one of the installation's data sources can be verified.", "conflict")
+    if app.resources.kinds.get(result.source) != "sql" or not is_self_contained(queries[-1]):
+        raise Refusal("Only SQL that reads one data source, and no upload or scratch table, can be verified.")
     if call.command.via == "click":
         field = Field("question", "The question, as anyone may read it", run.question[:MAX_VALUE], True, True)
         return Form("Verify this SQL", f"verify {run.id}", [field])

@@ -5,12 +5,17 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import cast
 
-from adapters.outbound import Button, Buttons, Note, Part, Post, Replace, Table, Text
+from adapters.outbound import Button, Buttons, Note, Part, Post, Replace, Table, Text, Upload
 from bot import words
 from bot.admin import caps
 from bot.commands import lists
 from bot.commands.call import Call
 from bot.errors import Refusal
+from harnesses.children import Children
+from harnesses.conversation import MemoryConversation
+from harnesses.errors import ToolError
+from harnesses.rows import Result, pack
+from harnesses.tools.charts import Chart, draw
 from storage.admin.activity import Dimension
 from storage.database import Row
 
@@ -91,7 +96,7 @@ async def _overview(call: Call, since: int, days: int, span: str) -> Post:
     total = f"**{words.plural(tokens, 'token')}** in {words.plural(calls, 'model call')} {span}. Cost: {_cost(daily)}."
     parts: list[Part] = [
         Text(total),
-        await _chart(call, {row.name: row.tokens for row in daily}, since, days),
+        await _chart({row.name: row.tokens for row in daily}, since, days),
     ]
     for by in groups:  # one at a time, so that turns keep their share of the database
         rows = await _spend(call, by, since, 0, TOP)
@@ -101,8 +106,16 @@ async def _overview(call: Call, since: int, days: int, span: str) -> Post:
     return Post([*parts, Buttons([Button(f"By {by}", f"usage {by} {days}") for by in _GROUPS])])
 
 
-async def _chart(call: Call, tokens: dict[int, int], since: int, days: int) -> Part:
+async def _chart(tokens: dict[int, int], since: int, days: int) -> Part:
     rows = [
-        [(caps.EPOCH + timedelta(day)).isoformat(), tokens.get(day, 0)] for day in range(since, since + days)
+        ((caps.EPOCH + timedelta(day)).isoformat(), tokens.get(day, 0)) for day in range(since, since + days)
     ]
-    return Note(str(rows))
+    chart = Chart(type="bar" if days <= 14 else "area", x="Day (UTC)", y="Tokens", title="Tokens by day")
+    painter, scrap = Children("harnesses.tools.charts.render", "Drawing the chart"), MemoryConversation()
+    try:
+        file, _ = await draw(painter, chart, Result("", [chart.x, "Tokens"], days), pack(rows), scrap)
+    except ToolError as error:
+        return Note(f"No chart was drawn. {error}")
+    finally:
+        await painter.close()
+    return Upload(file.name, file.type, await scrap.read_file(file.id), file.alt)

@@ -12,7 +12,7 @@ from harnesses.memory import Item, items
 from storage.admin import drop_runs, erase_channel, erase_person
 from tests.support.admin import DESK, obedient
 from tests.support.memory_platform import text_of
-from tests.support.model import fail
+from tests.support.model import call, fail, say
 
 
 async def test_runs_hides_what_the_reader_could_not_read(database, crew, model):
@@ -175,3 +175,15 @@ async def test_no_argument_breaks_a_command(crew, model):
                     row.name,
                     text,
                 )
+
+
+async def test_an_erased_note_no_longer_reaches_the_model(start, model):
+    crew = await start(DESK | {"memory": {"notes": "channel"}})
+    model.script(call("remember", {"text": "Ann likes tea."}), say("Noted."), obedient())
+    await crew.ask("memory: Remember that I like tea")
+    await crew.ask("helper: Hello", who="bob")
+    assert "Ann likes tea." in str(model.requests[-1])
+    assert "tea" not in await crew.read("memory", who="bob")
+    assert "Erased 1 item" in await crew.read("memory erase all yes", who="ann")
+    await crew.ask("helper: Hello", who="bob")
+    assert "tea" not in str(model.requests[-1])
