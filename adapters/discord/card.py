@@ -46,7 +46,7 @@ Block = tuple[str, Button | None]
 
 def draw_card(card: Card) -> Json:
     toggle = Button("Hide" if card.open else "Details", card.toggle) if card.toggle else None
-    headline = f"{'▾' if card.open else '▸'} {escape(shorten(card.headline, 200))}"
+    headline = f"-# {'▾' if card.open else '▸'} {escape(shorten(card.headline, 200))}"
     head, foot = widgets.section(headline, toggle), widgets.rows(card.buttons[:MAX_BUTTONS])
     container = {"type": widgets.CONTAINER, "accent_color": _COLOURS[card.state], "components": [head, *foot]}
     if not card.open:
@@ -70,7 +70,7 @@ def _blocks(card: Card, detail: Detail) -> Iterator[Block]:
         yield from _step(card.steps[at], detail)
     if left_out := len(card.steps) - len(kept):
         yield f"… and {left_out} more", None
-    yield from ((f"-# {_line(line, detail)}", None) for line in card.outro)
+    yield from ((_line(line, detail), None) for line in card.outro)
 
 
 def _line(line: str, detail: Detail) -> str:

@@ -23,6 +23,10 @@ class Body(NamedTuple):
     json: Json
     uploads: list[Upload]
 
+    def as_edit(self) -> Json:
+        """An edit keeps what it does not name, and the message may have been sent in another form."""
+        return {"content": None, "components": []} | self.json
+
 
 def mark(key: str) -> int:
     """A key as a component's `id`. Unlike the nonce, that is still there when history is read."""
@@ -116,14 +120,25 @@ def without_uploads(piece: Post, cause: str) -> Post:
     return Post([_not_attached(part, cause) if isinstance(part, Upload) else part for part in piece.parts])
 
 
-def draw_plain(piece: Post, id: int | None = None) -> list[Body]:
-    """Ordinary messages with the same words and buttons, for a piece without uploads."""
+def _words_and_row(piece: Post) -> tuple[str, Json | None]:
     parts = list(walk(draw(piece).json))
     words = "\n".join(part["content"] for part in parts if "content" in part)
-    contents = markdown.split(words, MAX_CONTENT, markdown.utf16_size) or ["…"]
-    bodies = [Body(_quiet() | {"content": content}, []) for content in contents]
     buttons = [part for part in parts if part["type"] == widgets.BUTTON][: widgets.ROW]
-    if buttons:
-        row = {"type": widgets.ACTION_ROW, "components": buttons} | ({"id": id} if id else {})
-        bodies[-1].json["components"] = [row]
+    return words or "…", {"type": widgets.ACTION_ROW, "components": buttons} if buttons else None
+
+
+def draw_bare(piece: Post, id: int | None = None) -> Body:
+    """One text and one row of buttons, for an edit: a Components V2 message can never be a plain one again."""
+    words, row = _words_and_row(piece)
+    text = widgets.text(words) | ({"id": id} if id else {})
+    return Body(_quiet(COMPONENTS_V2) | {"components": [text, row] if row else [text], "attachments": []}, [])
+
+
+def draw_plain(piece: Post, id: int | None = None, *, buttons: bool = True) -> list[Body]:
+    """Ordinary messages with the same words, for a piece without uploads."""
+    words, row = _words_and_row(piece)
+    contents = markdown.split(words, MAX_CONTENT, markdown.utf16_size)
+    bodies = [Body(_quiet() | {"content": content}, []) for content in contents]
+    if row and buttons:
+        bodies[-1].json["components"] = [row | ({"id": id} if id else {})]
     return bodies

@@ -1,7 +1,7 @@
 """A Discord message, from the socket or from history, in the neutral vocabulary."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from discord.utils import snowflake_time
 
@@ -68,13 +68,17 @@ def _quote(heading: str, text: str) -> str:
     return "\n".join(f"> {line}" for line in [heading, *text.splitlines()])
 
 
+def with_names(content: str, users: Iterable[Json]) -> str:
+    """Mentions and a server's own emoji, as a reader sees them."""
+    names = {str(user["id"]): display_name(user, user.get("member")) for user in users}
+    return _EMOJI.sub(r"\1", _USER.sub(lambda user: f"@{names.get(user[1], user[1])}", content))
+
+
 def _text(event: Json, me: str, own_roles: list[str]) -> str:
-    names = {str(user["id"]): display_name(user, user.get("member")) for user in event.get("mentions") or ()}
     content = event.get("content") or ""
     for ours in (f"<@!?{me}>", *(f"<@&{role}>" for role in own_roles)):
         content = re.sub(f"{ours}[,:]? ?", "", content)
-    content = _EMOJI.sub(r"\1", _USER.sub(lambda user: f"@{names.get(user[1], user[1])}", content))
-    blocks = [content.strip(), *_other_text(event)]
+    blocks = [with_names(content, event.get("mentions") or ()).strip(), *_other_text(event)]
     blocks += [_quote("Forwarded:", _text(message, me, [])) for message in _forwarded(event)]
     return "\n\n".join(filter(None, blocks))
 

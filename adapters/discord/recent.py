@@ -25,6 +25,6 @@ class Recent(Generic[K, V]):
     def put(self, key: K, value: V) -> V:
         self._entries[key] = time.monotonic(), value
         self._entries.move_to_end(key)
-        if len(self._entries) > ENTRIES:
+        while len(self._entries) > ENTRIES or self.get(next(iter(self._entries))) is None:
             self._entries.popitem(last=False)
         return value

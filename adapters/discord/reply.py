@@ -63,7 +63,7 @@ class Reply:
             await put(piece, None, self._add, new=True)
 
     async def _update(self, body: Body) -> None:
-        json = body.json | {"content": None}  # It may have been sent as plain text.
+        json = body.as_edit()
         if self.acknowledged:
             await self._rest.call(self._route("PATCH", "/messages/@original"), json, body.uploads)
         else:

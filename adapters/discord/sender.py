@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 import structlog
@@ -18,7 +19,9 @@ from adapters.outbound import Note, Post, Upload
 
 log = structlog.get_logger()
 
-ARCHIVED, LOCKED = 50083, 160005
+Request = Callable[[Body], Awaitable[Any]]
+
+NO_PERMISSION, ARCHIVED, LOCKED = 50013, 50083, 160005
 NO_HISTORY = 160002
 """A reply needs Read Message History."""
 
@@ -27,30 +30,42 @@ def _is_malformed(error: Refused) -> bool:
     return error.status in (400, 413) and error.code not in (ARCHIVED, LOCKED)
 
 
-async def put(piece: Post, id: int | None, request: Callable[[Body], Awaitable[Any]], *, new: bool) -> Any:
-    """Hand a piece to `request`: in full, else without its files, else, for a `new` message, as plain text."""
+async def put(piece: Post, id: int | None, request: Request, *, new: bool) -> Any:
+    """Hand a piece to `request`: in full, else without its files, else in a plainer form."""
     if any(map(components.is_oversize, piece.parts)):
         piece = await asyncio.to_thread(components.shrink, piece)
-    try:
-        return await request(components.draw(piece, id))
-    except PlatformError as error:
-        has_files = any(isinstance(part, Upload) for part in piece.parts)
-        if has_files and (not isinstance(error, Refused) or _is_malformed(error) or error.code == 50013):
+    if any(isinstance(part, Upload) for part in piece.parts):
+        try:
+            return await _twice(components.draw(piece, id), request)
+        except PlatformError as error:
+            if isinstance(error, Refused) and not _is_malformed(error) and error.code != NO_PERMISSION:
+                raise
             log.warning("discord upload failed", cause=str(error))
-            return await put(components.without_uploads(piece, str(error)), id, request, new=new)
-        if not (new and isinstance(error, Refused) and _is_malformed(error)):
-            raise
-        log.warning("discord refused a layout", cause=str(error))
-    return [await _put_plain(body, request) for body in components.draw_plain(piece, id)][-1]
+            piece = components.without_uploads(piece, str(error))
+    plain = partial(components.draw_plain, piece, id)
+    forms: list[Callable[[], list[Body]]] = [
+        lambda: [components.draw(piece, id)],
+        plain if new else lambda: [components.draw_bare(piece, id)],
+    ]
+    for form in forms:
+        try:
+            return [await request(body) for body in form()][-1]
+        except Refused as error:
+            if not _is_malformed(error):
+                raise
+            log.warning("discord refused a layout", cause=str(error))
+    bodies = plain(buttons=False)
+    if len(bodies) > 1 and not new:
+        raise PlatformError("Discord refused the edit, and it does not fit a plain message.")
+    return [await request(body) for body in bodies][-1]
 
 
-async def _put_plain(body: Body, request: Callable[[Body], Awaitable[Any]]) -> Any:
+async def _twice(body: Body, request: Request) -> Any:
+    """One lost reply should not cost a chart."""
     try:
         return await request(body)
-    except Refused as error:
-        if not _is_malformed(error) or not body.json.pop("components", None):
-            raise
-    return await request(body)
+    except Unavailable:
+        return await request(body)
 
 
 class Sender:
@@ -101,7 +116,7 @@ class Sender:
         route = messages("PATCH", target(place), ref)
 
         async def request(body: Body) -> None:
-            await self._rest.call(route, body.json, body.uploads)
+            await self._rest.call(route, body.as_edit(), body.uploads)
 
         try:
             await put(piece, id, request, new=False)

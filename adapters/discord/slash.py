@@ -1,14 +1,16 @@
 """`/crew`. Discord allows only 25 subcommands, so the name is an option that completes as it is typed."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import structlog
 from discord.http import Route
 
 from adapters.base import CommandHint
-from adapters.discord.incoming import to_attachment
+from adapters.discord.directory import our_id
+from adapters.discord.incoming import to_attachment, with_names
 from adapters.discord.markup import shorten
-from adapters.discord.rest import Json, Rest
+from adapters.discord.rest import Json, Refused, Rest
 from adapters.inbound import Attachment
 
 log = structlog.get_logger()
@@ -38,7 +40,10 @@ CREW: Json = {
 async def sync(rest: Rest, application: int | None) -> None:
     """Register `/crew`, unless Discord already has it as it is. Other commands of the application go."""
     path = "/applications/{application_id}/commands"
-    present = await rest.call(Route("GET", path, application_id=application))
+    try:
+        present = await rest.call(Route("GET", path, application_id=application))
+    except Refused:
+        present = None
     if not _holds(present, [CREW]):
         await rest.call(Route("PUT", path, application_id=application), [CREW])
         log.info("discord command registered", command="/crew")
@@ -61,9 +66,14 @@ def _options(holder: Json) -> Iterator[Json]:
 
 
 def typed(data: Json) -> tuple[str, list[Attachment]]:
+    """A picked person or channel becomes its id, as the settings write it; in a question, a person's name."""
     words = [option.get("value", option["name"]) for option in _options(data) if option["type"] != ATTACHMENT]
-    files = (data.get("resolved") or {}).get("attachments") or {}
-    return " ".join(map(str, words)).strip(), [to_attachment(file) for file in files.values()]
+    text, resolved = " ".join(map(str, words)).strip(), data.get("resolved") or {}
+    if re.match(r"ask\s", text, re.I):
+        text = with_names(text, (resolved.get("users") or {}).values())
+    else:
+        text = re.sub(r"<(?:@!?|#)(\d+)>", lambda picked: our_id(picked[1]), text)
+    return text, [to_attachment(file) for file in (resolved.get("attachments") or {}).values()]
 
 
 def complete(data: Json, hints: Sequence[CommandHint]) -> list[Json]:

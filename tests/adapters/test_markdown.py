@@ -41,12 +41,12 @@ def letters(text):
 def test_pieces_fit_lose_nothing_and_keep_code_as_code(markdown, limit):
     pieces = split(markdown, limit, utf16_size)
     assert all(0 < utf16_size(piece) <= limit for piece in pieces)
-    assert letters("".join(pieces)) == letters(markdown)
+    assert letters("\n".join(pieces)) == letters(markdown)
 
     def code(text):
         return "".join(token.content for token in MarkdownIt().parse(text) if token.type == "fence")
 
-    assert letters("".join(map(code, pieces))) == letters(code(markdown))
+    assert letters("\n".join(map(code, pieces))) == letters(code(markdown))
     for span in ("**very bold**", "[a link](http://x.test/a)", "👨‍👩‍👧"):
         prose = [block for text in pieces for block in cut_code(text) if not isinstance(block, Code)]
         assert "\n".join(prose).count(span) == sum(

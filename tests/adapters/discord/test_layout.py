@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adapters.discord import layout, markup
-from adapters.discord.components import draw, draw_plain
+from adapters.discord.components import draw, draw_bare, draw_plain
 from adapters.monospace import width
 from adapters.outbound import Button, Buttons, Card, Chip, Link, Note, Post, Step, Table, Text, Upload
 from tests.support.discord import reading, rules
@@ -69,7 +69,7 @@ def test_any_post_becomes_messages_that_discord_takes(parts):
     for piece in layout.split(Post(parts)):
         assert accepted(draw(Post([Note("Sent here instead. " * 7), *piece.parts]), 1 << 30))
         if not any(isinstance(part, Upload) for part in piece.parts):
-            assert all(accepted(body) for body in draw_plain(piece))
+            assert all(accepted(body) for body in [draw_bare(piece), *draw_plain(piece)])
 
 
 @given(NASTY.filter(str.strip))

@@ -361,3 +361,8 @@ async def test_remarks_are_the_root_and_the_latest_replies_with_their_authors(st
         ("member", "two"),
         ("bot", "Alert\nDisk full"),
     ]
+
+
+async def test_a_picked_person_or_channel_arrives_as_its_id(stage, heard):
+    await stage.command("runs <@7003> <#6001>")
+    assert heard.given[0].text == "runs discord:7003 discord:6001"

@@ -11,7 +11,8 @@ import pytest
 from adapters.base import PlatformError, Unavailable
 from adapters.discord import live
 from adapters.inbound import Place
-from adapters.outbound import Button, Post, Text, Upload
+from adapters.outbound import Button, Card, Post, Text, Upload
+from tests.support.discord.rules import components
 from tests.support.discord.world import CHANNELS, GUILD, PEOPLE
 
 CHART = Upload("chart.png", "image/png", b"png", "Sales by month")
@@ -62,7 +63,11 @@ async def test_a_refused_layout_goes_again_as_plain_text(stage, adapter, said, p
 
 @pytest.mark.parametrize("cause", [413, 503, "attach_files"])
 async def test_a_failed_upload_does_not_take_the_text(stage, adapter, said, place, cause):
-    await stage.deny("general", cause) if isinstance(cause, str) else stage.fail_next(cause)
+    if cause == "attach_files":
+        await stage.deny("general", cause)
+    else:
+        for _ in range(2):
+            stage.fail_next(cause, matches=lambda call: call.files)
     await adapter.send(place, Post([Text("The answer"), CHART]), "key")
     [seen] = stage.thread(said)
     assert seen.text.startswith("The answer\n⚠ chart.png could not be attached.") and not seen.files
@@ -146,3 +151,23 @@ async def test_threads_open_until_a_slow_bucket_is_empty_and_then_answers_go_in_
         )
         opened.append(place.thread == said.id)
     assert opened == [True] * 5 + [False] and not stage.rate_limited
+
+
+async def test_one_lost_reply_does_not_cost_a_chart(stage, adapter, said, place):
+    stage.fail_next(503, after_effect=True)
+    await adapter.send(place, Post([CHART]), "key")
+    assert [seen.files for seen in stage.thread(said)] == [{"chart.png": b"png"}]
+
+
+@pytest.mark.parametrize("refused", [17, 10])
+async def test_a_card_closes_even_if_its_components_are_refused(stage, adapter, said, place, refused):
+    def holds_it(call):
+        return any(part["type"] == refused for part in components(call.body or {}))
+
+    for _ in range(4):
+        stage.fail_next(400, code=50035, matches=holds_it)
+    message = adapter.live(place, "key", "card")
+    await message.show(Post([Card("r", "running", "Running", buttons=[Button("Stop", "stop")])]))
+    assert [(seen.text, seen.buttons) for seen in stage.thread(said)] == [("▸ Running", ["Stop"])]
+    await message.close(Post([Card("r", "done", "Finished")]))
+    assert [(seen.text, seen.buttons) for seen in stage.thread(said)] == [("▸ Finished", [])]
