@@ -1,6 +1,7 @@
 """The connection to SQLite or PostgreSQL, and the one writer that commits in groups."""
 
 import asyncio
+import contextvars
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -18,7 +19,14 @@ Handler = Callable[[sa.Connection, list[Any]], Sequence[Any]]
 _Write = tuple[Handler, Any, asyncio.Future[Any]]
 
 BUSY_SECONDS = 10
-_OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
+POSTGRES_WAITS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "tcp_user_timeout": 15_000,
+}
+"""Without these, a server that vanishes leaves a query waiting for hours."""
+_OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.InternalError, sa.exc.TimeoutError)
 
 
 def _outage(error: Exception) -> StorageUnavailable:
@@ -35,9 +43,17 @@ def upsert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgr
 
 def prepare_sqlite(connection: Any, _: object) -> None:
     cursor = connection.cursor()
-    for pragma in (f"busy_timeout={BUSY_SECONDS * 1000}", "synchronous=FULL", "secure_delete=FAST"):
+    for pragma in (f"busy_timeout={BUSY_SECONDS * 1000}", "synchronous=FULL", "secure_delete=ON"):
         cursor.execute(f"PRAGMA {pragma}")
     cursor.close()
+
+
+def prepare_postgres(connection: Any, _: object) -> None:
+    """A worker that freezes or loses power inside a transaction must not keep the others waiting on its locks."""
+    cursor = connection.cursor()
+    cursor.execute(f"SET idle_in_transaction_session_timeout = {BUSY_SECONDS * 1000}")
+    cursor.close()
+    connection.commit()
 
 
 def blocking_engine(url: sa.URL) -> sa.Engine:
@@ -64,7 +80,7 @@ class Database:
             "json_serializer": lambda value: orjson.dumps(value).decode(),
             "json_deserializer": orjson.loads,
             "hide_parameters": True,
-            "connect_args": {} if self.is_sqlite else {"connect_timeout": 5},
+            "connect_args": {} if self.is_sqlite else POSTGRES_WAITS,
         }
         driver = self.url.set(drivername="sqlite+aiosqlite") if self.is_sqlite else self.url
         self.engine = create_async_engine(driver, pool_size=2, **options)
@@ -76,9 +92,10 @@ class Database:
             pool_reset_on_return=None,
             **options,
         )
-        if self.is_sqlite:
-            for engine in (self.engine, self._reader):
-                sa.event.listen(engine.sync_engine, "connect", prepare_sqlite)
+        for engine in (self.engine, self._reader):
+            sa.event.listen(
+                engine.sync_engine, "connect", prepare_sqlite if self.is_sqlite else prepare_postgres
+            )
         self._queued: list[_Write] = []
         self._writer: asyncio.Task[None] | None = None
 
@@ -109,7 +126,7 @@ class Database:
         future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._queued.append((handler, item, future))
         if self._writer is None or self._writer.done():
-            self._writer = asyncio.create_task(self._write())
+            self._writer = asyncio.create_task(self._write(), context=contextvars.Context())  # it serves all
         return future
 
     async def _write(self) -> None:

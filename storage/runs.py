@@ -72,8 +72,9 @@ def _accept(connection: sa.Connection, items: list[NewRun]) -> list[bool]:
     if new:
         touch = upsert(connection, threads)
         crowded = threads.c.crowded | (threads.c.starter != touch.excluded.starter)
+        team = sa.case((threads.c.team == "", touch.excluded.team), else_=threads.c.team)
         touch = touch.on_conflict_do_update(
-            index_elements=["id"], set_={"active": touch.excluded.active, "crowded": crowded}
+            index_elements=["id"], set_={"active": touch.excluded.active, "crowded": crowded, "team": team}
         )
         connection.execute(touch, [item.thread for item in new])
     if posts := [item.delivery for item in new if item.delivery]:

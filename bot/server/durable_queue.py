@@ -9,12 +9,12 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import sqlalchemy as sa
-from dbos import DBOS, DBOSClient, EnqueueOptions
+from dbos import DBOS, DBOSClient, EnqueueOptions, Queue
 
 from bot.queue import RESUMED, Share
 from bot.server.fairness import Rota
 from harnesses.ids import new_id
-from storage.database import Database, prepare_sqlite
+from storage.database import POSTGRES_WAITS, Database, prepare_postgres, prepare_sqlite
 from storage.runs import Enqueue
 
 QUEUE = "turns"
@@ -30,15 +30,18 @@ class DurableQueue:
         """Offers new work to all workers alike. False if there are no others."""
         self._take, self._executor = take, executor
         self._rota = Rota(at_once)
-        # DBOS picks threads at random. A worker takes more than it runs, so that its rota has a choice;
-        # on PostgreSQL only a few, since another worker may be idle.
-        self._in_hand = at_once + (200 if db.is_sqlite else at_once // 4)
-        self._turns: set[asyncio.Task[None]] = set()
+        # DBOS picks threads at random, so fairness is the rota's job, over all that a worker has taken. Alone, it
+        # takes everything; on PostgreSQL little more than it runs, since another may be idle, until `spread`.
+        self._in_hand = self._least_in_hand = 1_000_000 if db.is_sqlite else at_once + at_once // 4 + 1
+        self._turns: dict[asyncio.Task[None], str | None] = {}
+        """With the id of each one's workflow."""
+        self._stalled: set[str] = set()
+        self._queue: Queue
         self._entered: Counter[str] = Counter()
         """By thread: turns that this process has queued and not yet seen start."""
-        self._engine = sa.create_engine(db.url, pool_size=4, max_overflow=4, pool_pre_ping=not db.is_sqlite)
-        if db.is_sqlite:
-            sa.event.listen(self._engine, "connect", _prepare_sqlite)
+        remote = {} if db.is_sqlite else {"pool_pre_ping": True, "connect_args": POSTGRES_WAITS}
+        self._engine = sa.create_engine(db.url, pool_size=4, max_overflow=4, hide_parameters=True, **remote)
+        sa.event.listen(self._engine, "connect", _prepare_sqlite if db.is_sqlite else prepare_postgres)
         self._client: DBOSClient
         self._open = False
 
@@ -57,7 +60,7 @@ class DurableQueue:
         )
         DBOS.launch()  # on the loop, which is how DBOS learns where to run turns; nothing is served yet
         self._open = True
-        await DBOS.register_queue_async(
+        self._queue = await DBOS.register_queue_async(
             QUEUE,
             partition_concurrency=1,
             worker_concurrency=self._in_hand,
@@ -72,7 +75,7 @@ class DurableQueue:
         async def turn(run: str, thread: str, share: Share) -> None:
             task = asyncio.current_task()
             assert task
-            self._turns.add(task)
+            self._turns[task] = DBOS.workflow_id
             task.add_done_callback(lambda _: self._ended(task, thread))
             if (entered := self._entered.pop(thread, 0)) > 1:
                 self._entered[thread] = entered - 1
@@ -85,7 +88,7 @@ class DurableQueue:
         """A sweep of the queue is dear, so ask for one only if this turn was holding another back."""
         if self._entered.get(thread) or len(self._turns) >= self._in_hand:
             self.wake_here()
-        self._turns.discard(task)
+        del self._turns[task]
 
     def entry(self, run: str, thread: str, share: Share = RESUMED) -> Enqueue:
         options: EnqueueOptions = {
@@ -125,6 +128,24 @@ class DurableQueue:
         await DBOS.recover_workflows_async(workers)
         self.wake_here()
 
+    async def spread(self, each: int) -> None:
+        """Have every worker take `each` turns, and a few more, so that none is left where no rota sees it."""
+        self._in_hand = max(self._least_in_hand, each + each // 4 + 10 if each > self._rota.places else 0)
+        if await self._queue.get_worker_concurrency_async() != self._in_hand:
+            await self._queue.set_worker_concurrency_async(self._in_hand)
+
+    async def drop_stalled(self) -> None:
+        """DBOS gives up on a workflow whose start or end it cannot write, as on a full disk, and that blocks its
+        thread. One of ours that two calls in a row find with no task is deleted; if its run is open, that is adopted.
+        """
+        taken = await DBOS.list_workflows_async(
+            status="PENDING", executor_id=self._executor, load_input=False, load_output=False
+        )
+        idle = {workflow.workflow_id for workflow in taken}.difference(self._turns.values())
+        stalled, self._stalled = idle & self._stalled, idle
+        if stalled:
+            await DBOS.delete_workflows_async(list(stalled))
+
     async def tidy(self) -> None:
         """Finished workflows hold nothing that the log does not."""
         self._entered.clear()
@@ -139,12 +160,14 @@ class DurableQueue:
             return
         self._open = False
         seconds = drain_seconds if self._turns else 0
+        loop = asyncio.get_running_loop()
+        loop.set_default_executor(executor := ThreadPoolExecutor())  # DBOS has lent its own, and will end it
         await asyncio.to_thread(DBOS.destroy, destroy_registry=True, workflow_completion_timeout_sec=seconds)
-        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())  # DBOS had lent its own
+        loop.set_default_executor(executor)  # a turn that was just starting may have had it lent again
         for task in self._turns:
             task.cancel()
         if self._turns:
-            await asyncio.wait(self._turns)
+            await asyncio.wait(list(self._turns))
         self._engine.dispose()
 
 
