@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from adapters.base import PlatformError
 from adapters.slack import setup
 from adapters.slack.manifest import SCOPES, create_link
-from tests.support import ROOT, need, shared
+from tests.support import ROOT, need, shared, until
 from tests.support.slack import oracles
 
 
@@ -72,7 +72,8 @@ async def test_checks_name_a_missing_scope_and_leave_no_socket(stage):
     assert [check.ok for check in await stage.adapter().checks()] == [True] * 3
     stage.server.scopes.remove("files:read")
     _, scopes, _ = await stage.adapter().checks()
-    assert not scopes.ok and "files:read (to read attachments)" in scopes.detail and not stage.server.links
+    assert not scopes.ok and "files:read (to read attachments)" in scopes.detail
+    await until(lambda: not stage.server.links)
 
 
 async def test_the_type_oracle_can_fail():

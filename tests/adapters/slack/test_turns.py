@@ -4,6 +4,7 @@ import asyncio
 import math
 
 from tests.support import until
+from tests.support.install import HELPER, running, write_install
 from tests.support.model import fail, say
 
 
@@ -88,3 +89,13 @@ async def test_a_shared_channel_gets_silence_from_messages_and_commands(stage, a
     await stage.command("ask hello", channel="shared")
     await stage.told("shared with another organisation")
     assert not stage.thread(said) and not stage.server.called("chat.postMessage")
+
+
+async def test_the_home_tab_offers_starters_and_lists_recent_runs(stage, model, tmp_path):
+    model.script(say("Forty-five days."))
+    team = HELPER | {"starters": ["How long is the refund window?"]}
+    async with running(write_install(tmp_path, team, **stage.settings), stage.adapter()):
+        home = await stage.home()
+        await stage.click(home, next(label for label in home.buttons if "refund" in label))
+        await until(lambda: any("Forty-five" in stage.see(m).text for m in stage.workspace.messages.values()))
+        assert "desk" in home.text and "refund window" in (await stage.home()).text
