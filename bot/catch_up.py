@@ -1,7 +1,7 @@
 """Find what people wrote while we could not hear it, or could not store it. Intake drops every second copy."""
 
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,8 @@ import structlog
 
 from adapters.base import Adapter, PlatformError, Unavailable
 from adapters.inbound import Message, Place
+from storage.errors import StorageUnavailable
+from storage.tombstones import RECENT_SECONDS
 
 if TYPE_CHECKING:
     from bot.app import App
@@ -21,6 +23,17 @@ CHANNELS = 500
 THREADS = 200
 THREAD_DAYS = 7
 HELD_MESSAGES = 10_000
+GAP_SECONDS = 30
+
+
+def _since_we_were_asked(messages: list[Message]) -> Iterator[Message]:
+    """A channel's history may hold whole threads. What was said in one before anyone asked us is not for us."""
+    ours = set()
+    for message in messages:
+        if message.addressed:
+            ours.add(message.place.thread_id)
+        if message.place.thread_id in ours:
+            yield message
 
 
 class CatchUp:
@@ -30,6 +43,7 @@ class CatchUp:
         self._app, self._adapter, self._handle = app, adapter, handle
         self._behind = True
         self._asked = False
+        self._advanced = float("inf")
         self._places: list[tuple[Place, float]] = []
         """Where to look, and from when; the most urgent last."""
         self._held: dict[str, Message] = {}
@@ -46,14 +60,17 @@ class CatchUp:
 
     def advance(self) -> float:
         """Called while events arrive. Gives `heard`."""
+        before, self._advanced = self._advanced, time.time()
+        if self._advanced - before > GAP_SECONDS:  # the socket is back, and may have yet to say so
+            self.reconnected()
         if not self._behind and not self._held:
-            self.heard = time.time()
+            self.heard = self._advanced
         return self.heard
 
     async def run(self) -> None:
         """Do what is owed. After an outage it raises, and the next call goes on from the same place."""
         while self._held:
-            await self._handle(message := next(iter(self._held.values())))
+            await self._try(message := next(iter(self._held.values())))
             self._held.pop(message.id, None)
         if self._asked:
             self._places, self._asked = await self._plan(), False
@@ -68,7 +85,7 @@ class CatchUp:
         hours = self._app.settings.retention.catch_up_hours
         if not self.heard or not hours:
             return []
-        since = max(self.heard - OVERLAP_SECONDS, now - hours * 3600)
+        since = max(self.heard - OVERLAP_SECONDS, now - min(hours * 3600, RECENT_SECONDS))
         channels = await store.threads.channels(name, CHANNELS)
         threads = await store.threads.active_since(name, now - THREAD_DAYS * 86400, THREADS)
         places = [(replace(Place(**row.place), thread="", message=""), since) for row in channels]
@@ -83,5 +100,16 @@ class CatchUp:
         except PlatformError as error:
             log.warning("cannot catch up", channel=place.channel_id, cause=str(error))
             return
-        for message in messages:
+        known = await self._app.store.deliveries.dealt_with([message.id for message in messages])
+        for message in messages if place.thread else _since_we_were_asked(messages):
+            if message.id not in known:
+                await self._try(message)
+
+    async def _try(self, message: Message) -> None:
+        """One message that can never be handled must not hold up the rest."""
+        try:
             await self._handle(message)
+        except (StorageUnavailable, Unavailable):
+            raise
+        except Exception:
+            log.exception("a missed message was given up", message=message.id)

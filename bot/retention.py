@@ -4,6 +4,7 @@ import asyncio
 import shutil
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from bot.app import App
@@ -15,7 +16,7 @@ STOP_SECONDS = 5
 
 def _remove(folders: Iterable[Path]) -> None:
     for folder in folders:
-        if folder.exists():
+        with suppress(FileNotFoundError):  # it may never have been here, or another process is at it too
             shutil.rmtree(folder)
 
 
@@ -32,7 +33,6 @@ async def expire(app: App) -> None:
 
 
 async def expire_cache(install: Installation) -> None:
-    """Each worker has a cache of its own, and may not have been the one that was told to forget."""
     for root in (install.cache / "private", install.cache / "files"):
         await asyncio.to_thread(_remove, _idle(root, time.time() - DAY))
 
@@ -41,14 +41,27 @@ async def clear_cache(install: Installation) -> None:
     await asyncio.to_thread(_remove, [install.cache / "private"])
 
 
+class ErasedCaches:
+    """Each worker has a cache of its own, and may not be the one that was told to forget."""
+
+    def __init__(self, app: App) -> None:
+        self._app, self._seen = app, 0.0
+
+    async def remove(self) -> None:
+        if rows := await self._app.store.erasure.erased_caches(self._seen):
+            await asyncio.to_thread(_remove, [self._app.install.cache / "private" / row.name for row in rows])
+            self._seen = max(row.saved for row in rows)
+
+
 async def forget(app: App, scope: str, id: str) -> int:
     """Erase what is kept of a `person` or a `channel`, and give the number of runs."""
-    store = app.store
-    for run in await store.runs.open_of(scope, id):
+    erasure, going = app.store.erasure, await app.store.runs.open_of(scope, id)
+    for run in going:
         await app.turns.stop(run)
     deadline = time.monotonic() + STOP_SECONDS
-    while await store.runs.open_of(scope, id) and time.monotonic() < deadline:  # noqa: ASYNC110
+    while await erasure.undelivered([run.id for run in going]) and time.monotonic() < deadline:  # noqa: ASYNC110
         await asyncio.sleep(0.1)
-    runs, owners = await store.erasure.forget(scope, id)
-    await asyncio.to_thread(_remove, map(app.resources.host.private, owners))
+    folders = [app.resources.host.private(owner) for owner in await erasure.owners(scope, id)]
+    runs = await erasure.forget(scope, id, [folder.name for folder in folders])
+    await asyncio.to_thread(_remove, [*folders, app.install.cache / "files"])
     return runs

@@ -13,6 +13,7 @@ from bot.ask import Ask
 from bot.delivery.rows import post_row
 from bot.errors import Refusal
 from storage.database import Row
+from storage.errors import StorageUnavailable
 
 if TYPE_CHECKING:
     from bot.app import App
@@ -51,21 +52,28 @@ def next_time(cron: str, zone: str, after: float) -> float:
 
 async def fire_due(app: "App", adapter: Adapter, now: float) -> None:
     for row in await app.store.schedules.due(adapter.name, now):
-        due = row.due if row.due >= now - LATE_SECONDS else next_time(row.cron, row.zone, now - LATE_SECONDS)
-        if due <= now:
-            try:
-                await _fire(app, adapter, row, f"schedule:{row.id}:{due:.0f}")
-            except Unavailable:
-                raise
-            except PlatformError as error:
-                log.warning("schedule skipped", schedule=row.id, cause=str(error))
-        await app.store.schedules.change(row.id, due=next_time(row.cron, row.zone, now))
+        try:
+            await _fire_once(app, adapter, row, now)
+        except (StorageUnavailable, Unavailable):
+            raise
+        except Exception:  # such as a zone that this host does not know; the others must still fire
+            log.exception("schedule paused", schedule=row.id)
+            await app.store.schedules.change(row.id, paused=True)
+
+
+async def _fire_once(app: "App", adapter: Adapter, row: Row, now: float) -> None:
+    """The key comes from the time that was due, so a second worker, or a second try, adds nothing."""
+    due = row.due if row.due >= now - LATE_SECONDS else next_time(row.cron, row.zone, now - LATE_SECONDS)
+    key = f"schedule:{row.id}:{due:.0f}"
+    if due > now:
+        log.warning("schedule missed during downtime", schedule=row.id)
+    elif not await app.store.deliveries.dealt_with([key]):
+        await _fire(app, adapter, row, key)
+    await app.store.schedules.change(row.id, due=next_time(row.cron, row.zone, now))
 
 
 async def _fire(app: "App", adapter: Adapter, row: Row, key: str) -> None:
     ask = Ask.load(row.request)
-    if await app.store.runs.by_key(key):
-        return
     try:
         if ask.person.id.startswith(f"{adapter.name}:"):
             ask.person = await adapter.identify(ask.place)
@@ -79,3 +87,7 @@ async def _fire(app: "App", adapter: Adapter, row: Row, key: str) -> None:
         post = Post.of(f"The schedule `{row.id}` did not fire. {refusal}")
         await app.store.deliveries.add(told := post_row(key, ask.place, post))
         app.deliver(told)
+    except Unavailable:
+        raise
+    except PlatformError as error:
+        log.warning("schedule skipped", schedule=row.id, cause=str(error))

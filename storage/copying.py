@@ -4,19 +4,22 @@ A backup is a SQLite file with our tables, whichever database it came from. Thes
 """
 
 import os
-import shutil
+import sqlite3
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
-from storage.database import blocking_engine
+from storage import admin, tombstones  # noqa: F401 - `admin` adds its tables to the metadata
+from storage.database import blocking_engine, upsert
+from storage.deliveries import UNSURE
 from storage.errors import StorageError
 from storage.schema import check_revision, current_revision, upgrade
-from storage.tables import approvals, leases, runs
+from storage.tables import approvals, deliveries, keys, leases, metadata, runs, states
 
 RESTORED = "restored"
 """The lease whose `mark` changes with each restore, which tells running servers to drop what they cache."""
@@ -85,24 +88,61 @@ def backup(url: sa.URL, path: Path) -> int:
     return copied
 
 
-def restore(path: Path, url: sa.URL, *, moving: bool = False) -> int:
-    """Replace all that is in a database of today's format, in one transaction. The file is left as it is."""
+@contextmanager
+def _upgraded(path: Path) -> Iterator[sa.Connection]:
+    """A copy of a backup, in today's format. SQLite makes the copy, since part of a file may be in its journal."""
     with tempfile.TemporaryDirectory() as folder:
-        shutil.copyfile(path, draft := Path(folder, "backup"))
-        with _transaction(_sqlite(draft), write=True) as source, _transaction(url, write=True) as target:
+        draft = Path(folder, "backup")
+        try:
+            original = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+            with closing(original), closing(sqlite3.connect(draft)) as copy:
+                original.backup(copy)
+        except sqlite3.Error as error:
+            raise StorageError(f"Cannot read {path} as a backup: {error}.") from error
+        with _transaction(_sqlite(draft), write=True) as source:
             if not check_revision(current_revision(source)):
                 raise StorageError(f"{path} is no Threadcrew backup.")
             upgrade(source, "head")
-            tables = _tables(source)
-            if target.dialect.name != "sqlite":
-                names = ", ".join(target.dialect.identifier_preparer.quote(table.name) for table in tables)
-                target.exec_driver_sql(f"LOCK TABLE {names} IN EXCLUSIVE MODE")
-            if moving and target.scalar(sa.select(runs.c.id).limit(1)):
-                raise StorageError("That database already holds runs. Move into an empty one.")
-            copied = _copy(tables, source, target)
-            if not moving:
-                _fence_the_past(target)
+            yield source
+
+
+def _lock(target: sa.Connection, tables: list[sa.Table]) -> None:
+    if target.dialect.name != "sqlite":
+        names = ", ".join(target.dialect.identifier_preparer.quote(table.name) for table in tables)
+        target.exec_driver_sql(f"LOCK TABLE {names} IN EXCLUSIVE MODE")
+
+
+def restore(path: Path, url: sa.URL) -> int:
+    """Replace all that is in a database of today's format, in one transaction. The file is left as it is.
+
+    Three things outlast it: the API keys as they now are, which messages were answered, and the leases.
+    """
+    with _upgraded(path) as source, _transaction(url, write=True) as target:
+        _lock(target, tables := _tables(source))
+        present_keys = [dict(row) for row in target.execute(keys.select()).mappings()]
+        recent = sa.select(runs.c.key).where(runs.c.created > time.time() - tombstones.RECENT_SECONDS)
+        answered = [*map(tombstones.digest, target.scalars(recent))]
+        answered += target.scalars(sa.select(states.c.name).filter_by(owner=tombstones.MESSAGES))
+        copied = _copy(tables, source, target)
+        for key in present_keys:  # or one that was revoked or rotated since would work again
+            target.execute(keys.delete().filter_by(name=key["name"]))
+            target.execute(keys.insert(), key)
+        tombstones.leave(target, tombstones.MESSAGES, answered)
+        _fence_the_past(target)
     return copied
+
+
+def move(origin: sa.URL, url: sa.URL) -> int:
+    """Copy a SQLite database that no server is using into an empty one. Both have today's format."""
+    with _transaction(origin, write=False) as source, _transaction(url, write=True) as target:
+        ours = [table for table in _tables(source) if table.name in metadata.tables]  # not the queue's
+        _lock(target, ours)
+        if any(target.scalar(sa.select(sa.func.count()).select_from(table)) for table in (runs, keys)):
+            raise StorageError("That database is already in use. Move into an empty one.")
+        # Catch-up goes on from where the old server last listened.
+        for name, mark in source.execute(sa.select(leases.c.name, leases.c.mark).where(leases.c.mark > 0)):
+            target.execute(upsert(target, leases).values(name=name, mark=mark).on_conflict_do_nothing())
+        return _copy(ours, source, target)
 
 
 def _fence_the_past(connection: sa.Connection) -> None:
@@ -114,5 +154,8 @@ def _fence_the_past(connection: sa.Connection) -> None:
     connection.execute(
         runs.update().where(runs.c.ended == 0).values(status="running", attempt=runs.c.attempt + 99)
     )
+    undelivered = sa.select(deliveries.c.id, deliveries.c.refs).where(deliveries.c.finished == 0)
+    for id, refs in connection.execute(undelivered).all():
+        connection.execute(deliveries.update().filter_by(id=id).values(refs=(refs or {}) | {UNSURE: ""}))
     mark = connection.scalar(leases.delete().filter_by(name=RESTORED).returning(leases.c.mark)) or 0
     connection.execute(leases.insert().values(name=RESTORED, mark=mark + 1))

@@ -1,13 +1,19 @@
 """What is still to be shown on a platform, and what already was."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
+from storage import tombstones
 from storage.database import Database, Row, upsert
-from storage.tables import deliveries, runs
+from storage.tables import deliveries, runs, states
 
+UNSURE = "unsure"
+"""A name in `refs`, left by a restore: any message may have been sent since the backup was taken."""
+
+_AT_ONCE = 5000
 _UNFINISHED = deliveries.c.finished == sa.literal_column("0")
 _GET = sa.select(deliveries).where(deliveries.c.id == sa.bindparam("id"))
 _OPEN = (
@@ -35,6 +41,18 @@ class Deliveries:
 
     async def unfinished(self, platform: str) -> list[str]:
         return [id for (id,) in await self._db.fetch(_OPEN, {"platform": platform})]
+
+    async def dealt_with(self, messages: Sequence[str]) -> set[str]:
+        """Those of these messages that have a run or a reply, or had one that was erased."""
+        if len(messages) > _AT_ONCE:
+            return await self.dealt_with(messages[:_AT_ONCE]) | await self.dealt_with(messages[_AT_ONCE:])
+        hidden = {tombstones.digest(id): id for id in messages}
+        found = sa.union(
+            sa.select(runs.c.key).where(runs.c.key.in_(messages)),
+            sa.select(deliveries.c.id).where(deliveries.c.id.in_(messages)),
+            sa.select(states.c.name).where(states.c.owner == tombstones.MESSAGES, states.c.name.in_(hidden)),
+        )
+        return {hidden.get(id, id) for (id,) in await self._db.fetch(found)}
 
     async def save_refs(self, id: str, refs: dict[str, str]) -> None:
         await self._db.execute(deliveries.update().where(deliveries.c.id == id).values(refs=dict(refs)))

@@ -1,13 +1,14 @@
 """Deleting: what has expired, and all that belongs to one person or channel. Always in short transactions."""
 
 import secrets
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
 import sqlalchemy as sa
 
-from storage import admin
-from storage.database import Database
+from storage import admin, tombstones
+from storage.database import Database, Row
 from storage.tables import (
     approvals,
     blobs,
@@ -49,6 +50,31 @@ def _drop_runs(connection: sa.Connection, ids: Sequence[str]) -> None:
         connection.execute(column.table.delete().where(column.in_(ids)))
 
 
+def _erase_runs(connection: sa.Connection, ids: Sequence[str]) -> None:
+    recent = runs.c.id.in_(ids) & (runs.c.created > time.time() - tombstones.RECENT_SECONDS)
+    keys = connection.scalars(sa.select(runs.c.key).where(recent))
+    tombstones.leave(connection, tombstones.MESSAGES, map(tombstones.digest, keys))
+    _drop_runs(connection, ids)
+
+
+def _erase_deliveries(connection: sa.Connection, ids: Sequence[str]) -> None:
+    """A reply to a spoken command is stored under the message's id."""
+    recent = deliveries.c.id.in_(ids) & (deliveries.c.created > time.time() - tombstones.RECENT_SECONDS)
+    keys = connection.scalars(sa.select(deliveries.c.id).where(recent, deliveries.c.kind != "run"))
+    tombstones.leave(connection, tombstones.MESSAGES, map(tombstones.digest, keys))
+    _drop(deliveries.c.id, connection, ids)
+
+
+def _unname(person: str, nobody: str, connection: sa.Connection) -> None:
+    theirs = sa.select(threads.c.id, threads.c.place).where(threads.c.starter == person)
+    for id, place in connection.execute(theirs).all():
+        change = {"starter": nobody, "place": place | {"asker": nobody}}
+        connection.execute(threads.update().where(threads.c.id == id).values(change))
+    connection.execute(approvals.update().where(approvals.c.decided_by == person).values(decided_by=nobody))
+    # Remarks are only a copy of what the platform has, and are not kept by their author's id.
+    connection.execute(threads.update().where(threads.c.remarks.is_not(None)).values(remarks=None))
+
+
 def _drop(column: sa.Column[str], connection: sa.Connection, values: Sequence[str]) -> None:
     connection.execute(column.table.delete().where(column.in_(values)))
 
@@ -84,6 +110,10 @@ class Erasure:
         await self._sweep(runs.c.id, (runs.c.ended > 0) & (runs.c.ended < before), _drop_runs)
         await self._delete(deliveries.c.id, deliveries.c.created < before)
         await self._drop_threads(threads.c.active < before)
+        stones = states.c.owner.in_([tombstones.MESSAGES, tombstones.CACHES])
+        await self._db.execute(
+            states.delete().where(stones, states.c.saved < time.time() - tombstones.RECENT_SECONDS)
+        )
 
     async def _drop_threads(self, where: Condition) -> None:
         """Those that have no runs left."""
@@ -93,35 +123,50 @@ class Erasure:
         )
         await self._delete(threads.c.id, empty)
 
-    async def forget(self, scope: str, id: str) -> tuple[int, list[str]]:
-        """Erase a `person` or a `channel`. Gives the number of runs, and the owners whose caches must go too.
+    async def owners(self, scope: str, id: str) -> list[str]:
+        """The owners of the states and caches that go with a `person` or a `channel`."""
+        return [f"{scope}:{id}", *(owner for (owner,) in await self._db.fetch(_threads_of(scope, id)))]
 
-        Totals of spend stay, under a name that leads to nobody.
+    async def undelivered(self, ids: Sequence[str]) -> bool:
+        """Whether any of these runs has yet to end, or to show that it has."""
+        going = sa.select(runs.c.id).where(runs.c.id.in_(ids), runs.c.ended == 0)
+        showing = sa.select(deliveries.c.id).where(deliveries.c.id.in_(ids), deliveries.c.finished == 0)
+        return bool(await self._db.fetch(sa.union(going, showing)))
+
+    async def forget(self, scope: str, id: str, caches: Sequence[str] = ()) -> int:
+        """Erase a `person` or a `channel`, and give the number of runs. Cut off, it can be done again.
+
+        Totals of spend stay, under a name that leads to nobody. `caches` are for every worker to remove.
         """
-        theirs = runs.c[scope] == id
-        owners = sa.select("thread:" + runs.c.thread).where(theirs).distinct()
-        touched = [f"{scope}:{id}", *(owner for (owner,) in await self._db.fetch(owners))]
-        await self._delete(states.c.owner, (states.c.owner == touched[0]) | states.c.owner.in_(owners))
+        db, theirs, nobody = self._db, runs.c[scope] == id, f"forgotten:{secrets.token_hex(4)}"
+        await db.execute(schedules.delete().where(schedules.c[scope] == id))
+        await db.transact(lambda connection: tombstones.leave(connection, tombstones.CACHES, caches))
+        owned = (states.c.owner == f"{scope}:{id}") | states.c.owner.in_(_threads_of(scope, id))
+        await self._delete(states.c.owner, owned)
         place = deliveries.c.place
-        posted = {"person": place["asker"].as_string()}.get(
-            scope, deliveries.c.platform + ":" + place["channel"].as_string()
-        )
+        channel = deliveries.c.platform + ":" + place["channel"].as_string()
+        posted = (place["asker"].as_string() if scope == "person" else channel) == id
         of_theirs = deliveries.c.run.in_(sa.select(runs.c.id).where(theirs))
-        await self._delete(deliveries.c.id, (posted == id) | of_theirs)
-        gone = await self._sweep(runs.c.id, theirs, _drop_runs)
+        await self._sweep(deliveries.c.id, posted | of_theirs, _erase_deliveries)
+        gone = await self._sweep(runs.c.id, theirs, _erase_runs)
         await self._drop_threads(threads.c.starter == id if scope == "person" else threads.c.channel == id)
-        await self._db.execute(schedules.delete().where(schedules.c[scope] == id))
-        nobody = f"forgotten:{secrets.token_hex(4)}"
-        await self._db.execute(spend.update().where(spend.c[scope] == id).values({scope: nobody}))
+        await db.execute(spend.update().where(spend.c[scope] == id).values({scope: nobody}))
         erase = admin.erase_person if scope == "person" else admin.erase_channel
-        await self._db.transact(lambda connection: erase(connection, id))
+        await db.transact(lambda connection: erase(connection, id))
         if scope == "person":
-            await self._db.execute(threads.update().filter_by(starter=id).values(starter=nobody))
-            # Remarks are only a copy of what the platform has, and are not kept by their author's id.
-            await self._db.execute(
-                threads.update().where(threads.c.remarks.is_not(None)).values(remarks=None)
-            )
-        return len(gone), touched
+            await db.transact(partial(_unname, id, nobody))
+        if db.is_sqlite:
+            await db.fetch(sa.text("PRAGMA wal_checkpoint(TRUNCATE)"))  # the journal holds old pages
+        return len(gone)
+
+    async def erased_caches(self, since: float) -> Sequence[Row]:
+        """Each has its folder's `name`, and when it was `saved`."""
+        left = sa.select(states.c.name, states.c.saved).where(states.c.owner == tombstones.CACHES)
+        return await self._db.fetch(left.where(states.c.saved > since))
+
+
+def _threads_of(scope: str, id: str) -> sa.Select[str]:
+    return sa.select("thread:" + runs.c.thread).where(runs.c[scope] == id).distinct()
 
 
 def _apply(

@@ -39,10 +39,9 @@ class Leases:
         """Each with `live`, which is false once it has run out."""
         return await self._db.fetch(sa.select(leases, (leases.c.expires >= self._now()).label("live")))
 
-    async def release(self, holder: str | None = None) -> None:
-        """End one holder's leases now; with None, everyone's."""
-        ended = leases.update().values(expires=0)
-        await self._db.execute(ended if holder is None else ended.where(leases.c.holder == holder))
+    async def release(self, **which: str) -> None:
+        """End now the leases with this `holder` or `name`; with neither, all."""
+        await self._db.execute(leases.update().filter_by(**which).values(expires=0))
 
     async def drop(self, name: str) -> None:
         await self._db.execute(leases.delete().where(leases.c.name == name, leases.c.expires < self._now()))

@@ -23,6 +23,14 @@ async def migrate(db: Database, backups: Path) -> None:
         raise StorageError(f"Cannot open the database {db.url.render_as_string()}: {cause}") from error
 
 
+async def check_unchanged(db: Database) -> None:
+    """For a process that has been running for a while. Raises StorageError if it must not go on."""
+    if db.is_sqlite and not await asyncio.to_thread(Path(db.url.database or "").exists):
+        raise StorageError(f"{db.url.database} was deleted or moved, so nothing more could be kept.")
+    for (found,) in await db.fetch(sa.text("SELECT version_num FROM alembic_version")):
+        check_revision(found)
+
+
 def _migrate(db: Database, backups: Path) -> None:
     with blocking_engine(db.url).begin() as connection:
         if db.is_sqlite:
@@ -34,7 +42,7 @@ def _migrate(db: Database, backups: Path) -> None:
         )
         if (found := current_revision(connection)) and found != revisions()[-1]:
             backups.mkdir(mode=0o700, parents=True, exist_ok=True)
-            backup(db.url, backups / f"format-{found}-{time.strftime('%Y%m%d-%H%M%S')}.db")
+            backup(db.url, backups / f"format-{found}-{time.time_ns() // 1000}.db")
         upgrade(connection, "head")
 
 

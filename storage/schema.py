@@ -1,5 +1,6 @@
 """The formats of the database, and Alembic's steps from one to the next."""
 
+from functools import cache
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -9,6 +10,7 @@ from storage.errors import StorageError
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 
+@cache
 def revisions() -> list[str]:
     """Oldest first. A revision's file is named after it, so the usual start need not import Alembic."""
     return sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))

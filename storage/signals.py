@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import sqlalchemy as sa
 
-from storage.database import Database
+from storage.database import POSTGRES_WAITS, Database
 from storage.errors import StorageUnavailable
 
 CHANNEL = "threadcrew"
@@ -24,7 +24,8 @@ class Signals:
         """Pass on every hint, our own included, until the connection is lost."""
         import psycopg
 
-        url = self._db.url.set(drivername="postgresql").render_as_string(hide_password=False)
+        waits = {name: str(value) for name, value in POSTGRES_WAITS.items()}
+        url = self._db.url.set(drivername="postgresql").update_query_dict(waits).render_as_string(False)
         try:
             async with await psycopg.AsyncConnection.connect(url, autocommit=True) as connection:
                 await connection.execute(f"LISTEN {CHANNEL}")

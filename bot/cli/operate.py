@@ -1,7 +1,6 @@
 """Commands for whoever runs the installation: serve, back up, restore and move."""
 
 import asyncio
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,20 +17,32 @@ from storage import copying
 from storage.database import Database
 
 
+def _sqlite_file(install: Installation) -> Path | None:
+    db = Database(install.database_url)
+    return Path(db.url.database or "") if db.is_sqlite else None
+
+
+def _must_exist(install: Installation) -> None:
+    """Or a command run in the wrong folder would save a new, empty database, and call that a success."""
+    if (file := _sqlite_file(install)) and not file.exists():
+        raise Refusal(f"There is no database at {file}. Check --config and THREADCREW_HOME.")
+
+
 @contextmanager
-def _alone(db: Database) -> Iterator[None]:
+def _alone(install: Installation) -> Iterator[None]:
     """A SQLite file has one server. The system drops the lock when its process ends, however it ends."""
     from filelock import FileLock, Timeout
 
-    if not db.is_sqlite:
+    if not (file := _sqlite_file(install)):
         yield
         return
-    lock = FileLock(f"{Path(db.url.database or '').resolve()}.lock", blocking=False)
+    install.make_home()
+    lock = FileLock(f"{file.resolve()}.lock", blocking=False)
     try:
         lock.acquire()
     except Timeout as error:
         raise Refusal(
-            f"Another `threadcrew serve` is using {db.url.database}. Stop it, or use PostgreSQL for more workers."
+            f"Another `threadcrew serve` is using {file}. Stop it, or use PostgreSQL for more workers."
         ) from error
     try:
         yield
@@ -43,12 +54,13 @@ async def serve(install: Installation, port: int | None) -> None:
     from bot.server.serve import Server
 
     logs.configure("INFO")
-    async with open_app(install, progress) as app:
-        with _alone(app.store.db):
+    with _alone(install):
+        async with open_app(install, progress) as app:
             await Server(app).run(port)
 
 
 async def backup(install: Installation, file: Path) -> None:
+    _must_exist(install)
     async with open_database(install) as db:
         rows = await asyncio.to_thread(copying.backup, db.url, file)
     click.echo(f"Saved {words.plural(rows, 'row')} to {file}.")
@@ -67,12 +79,12 @@ async def restore(install: Installation, file: Path, yes: bool) -> None:
 
 
 async def move(install: Installation, url: str) -> None:
-    async with open_database(install) as source, open_database(install, url) as target:
-        if not source.is_sqlite or target.is_sqlite:
-            raise Refusal(
-                "This moves from SQLite to PostgreSQL. Give the new URL, with THREADCREW_DATABASE_URL unset."
-            )
-        with _alone(source), tempfile.TemporaryDirectory(dir=install.home) as folder:
-            await asyncio.to_thread(copying.backup, source.url, copy := Path(folder, "copy.db"))
-            rows = await asyncio.to_thread(copying.restore, copy, target.url, moving=True)
+    if not _sqlite_file(install) or Database(url).is_sqlite:
+        raise Refusal(
+            "This moves from SQLite to PostgreSQL. Give the new URL, with THREADCREW_DATABASE_URL unset."
+        )
+    _must_exist(install)
+    with _alone(install):
+        async with open_database(install) as source, open_database(install, url) as target:
+            rows = await asyncio.to_thread(copying.move, source.url, target.url)
     click.echo(f"Moved {words.plural(rows, 'row')}. Now set THREADCREW_DATABASE_URL to that URL, and serve.")

@@ -6,7 +6,7 @@ from adapters.base import Adapter
 from adapters.inbound import Place
 from adapters.outbound import Post
 from storage.database import Row
-from storage.deliveries import Deliveries
+from storage.deliveries import UNSURE, Deliveries
 
 
 class Outbox:
@@ -22,18 +22,21 @@ class Outbox:
 
     async def ref(self, name: str) -> str:
         """The message's ref, or "" if it does not exist. Asks the platform if a send was cut off."""
-        if self.refs.get(name) == "":
+        if self.refs.get(name, "" if UNSURE in self.refs else None) == "":
             if found := await self.adapter.find(self.place, self.key(name), self.row.created):
                 self.refs[name] = found
             else:
-                del self.refs[name]
+                self.refs.pop(name, None)
         return self.refs.get(name, "")
 
     async def record(self, name: str, ref: str = "") -> None:
         """With no `ref`: the message is about to be sent."""
         if self.refs.get(name) != ref:
             self.refs[name] = ref
-            await self._deliveries.save_refs(self.row.id, self.refs)
+            await self.save()
+
+    async def save(self) -> None:
+        await self._deliveries.save_refs(self.row.id, self.refs)
 
     async def send(self, name: str, piece: Post) -> None:
         if not await self.ref(name):

@@ -12,6 +12,7 @@ from bot.card import draw_card
 from bot.delivery.answer import draw_answer
 from bot.delivery.outbox import Outbox
 from bot.feeds import Feed
+from bot.tasks import Tasks
 from storage.database import Row
 
 if TYPE_CHECKING:
@@ -37,6 +38,9 @@ class RunDelivery:
         self._refused: set[Kind] = set()
         self._working = 0.0
         self._text_since = 0.0
+        self._telling: Tasks | None = None
+        self._inherited = time.time() - outbox.row.created > QUEUED_SECONDS
+        """Another process may have shown a sign of life."""
 
     async def deliver(self) -> None:
         """Returns when the run is over, or waits for a person, and the thread shows that."""
@@ -49,13 +53,15 @@ class RunDelivery:
                 seen = len(feed.events)
                 if not private:
                     await self._show_progress(feed)
-                await feed.wait(seen, TICK_SECONDS)
+                await feed.wait(seen, WORKING_SECONDS if self._telling else TICK_SECONDS)
                 await feed.rest(PACE_SECONDS)
+            await self._stop_telling()
             async with self._turn:
                 await (self._whisper(feed) if private else self._finish(feed))
         finally:
             for live in self._live.values():
                 live.release()
+            await self._stop_telling()
 
     async def _show_progress(self, feed: Feed) -> None:
         now = time.time()
@@ -63,15 +69,30 @@ class RunDelivery:
             self._working = now
             await self._sign_of_life(True)
         if feed.report.started:
+            await self._stop_telling()
             await self._show("card", self._card(feed))
-        elif now - self._run.created > QUEUED_SECONDS and not feed.local:
-            await self._outbox.send("queued", Post([Note("Waiting for its turn. I will answer here.")]))
+        elif now - self._run.created > QUEUED_SECONDS and not feed.local and not self._telling:
+            self._telling = Tasks()
+            self._telling.start(self._tell_of_queue())
         if text := feed.text.strip():
             self._text_since = self._text_since or now
             if now - self._text_since >= STREAM_AFTER_SECONDS:
                 await self._show("text", Post([Text(text)]))
         elif "text" in self._shown:
             await self._show("text", Post([Text("…")]))
+
+    async def _tell_of_queue(self) -> None:
+        """Beside the rest, since it may wait for rate budget, and is not worth any once the turn has begun."""
+        try:
+            await self._outbox.send("queued", Post([Note("Waiting for its turn. I will answer here.")]))
+            await self._outbox.save()
+        except PlatformError as error:
+            log.warning("progress refused", run=self._run.id, cause=str(error))
+
+    async def _stop_telling(self) -> None:
+        if telling := self._telling:
+            self._telling = None
+            await telling.cancel()
 
     def _card(self, feed: Feed) -> Post:
         unfolded = self._outbox.row.unfolded if feed.unfolded is None else feed.unfolded
@@ -112,25 +133,40 @@ class RunDelivery:
         return live if live and live.ref else None
 
     async def _finish(self, feed: Feed) -> None:
-        outbox, report = self._outbox, feed.report
         card, draft = await self._existing("card"), await self._existing("text")
         if feed.merged:
-            await outbox.send("merged", Post([Note("Received. I added this to the work in progress.")]))
+            await self._finish_without_log(card, draft)
+        elif feed.report.over:
+            await self._finish_with_answer(feed, card, draft)
+        elif card:
+            await self._close(card, self._card(feed))
+        else:
+            await self._outbox.send("card", self._card(feed))
+        if self._working or self._inherited:
+            await self._sign_of_life(False)
+
+    async def _finish_without_log(self, card: Live | None, draft: Live | None) -> None:
+        if await self._app.store.runs.get(self._run.id):
+            await self._outbox.send("merged", Post([Note("Received. I added this to the work in progress.")]))
             return
-        if report.over:
+        gone = Post([Note("This question was erased before it was answered.")])
+        if not any([await self._close(live, gone) for live in (card, draft) if live]):
+            await self._outbox.send("gone", gone)
+
+    async def _finish_with_answer(self, feed: Feed, card: Live | None, draft: Live | None) -> None:
+        outbox = self._outbox
+        try:
             post = await self._answer(feed)
-            if not card:
-                post.parts += self._card(feed).parts
-            pieces = self._adapter.split(post)
+            pieces = self._adapter.split(post if card else Post(post.parts + self._card(feed).parts))
             if draft and not outbox.refs.get("0") and await self._close(draft, pieces[0]):
-                await outbox.record("0", draft.ref)
+                outbox.refs["0"] = draft.ref
             await outbox.send_all(pieces)
+        except Exception as error:
+            if card and not isinstance(error, Unavailable):  # nothing will try again, so end the card now
+                await self._close(card, self._card(feed))
+            raise
         if card:
             await self._close(card, self._card(feed))
-        elif not report.over:
-            await outbox.send("card", self._card(feed))
-        if self._working or self._run.attempt > 1:
-            await self._sign_of_life(False)
 
     async def _close(self, live: Live, post: Post) -> bool:
         """False if the message cannot be changed any more, as when someone has deleted it."""

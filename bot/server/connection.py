@@ -10,13 +10,16 @@ from bot import schedules
 from bot.app import App
 from bot.delivery.courier import Courier
 from bot.listener import Listener
-from bot.server.worker import Worker
+from bot.server.worker import LEASE_SECONDS, Worker
 from bot.tasks import Tasks, every
 
 log = structlog.get_logger()
 
 WATCH_SECONDS = 0.25
 RETRY_SECONDS = 10
+SCHEDULE_SECONDS = 5
+YIELD_SECONDS = 60
+"""A worker that cannot connect for this long lets another try, since the fault may be in its own network."""
 
 
 class Connection:
@@ -27,6 +30,8 @@ class Connection:
         self.refusal: PlatformError | None = None
         """Why the platform would not have us, until it does."""
         self._app, self._worker = app, worker
+        self._listener = Listener(app, adapter)
+        """It outlasts a spell, with the messages that it could not store."""
 
     @property
     def working(self) -> bool:
@@ -49,9 +54,12 @@ class Connection:
     async def keep(self) -> None:
         """One spell of holding the lease, or one look at whether we do."""
         try:
-            if self.lease not in self._worker.wanted:
+            if self.adapter.name not in self._app.adapters:
                 await asyncio.sleep(RETRY_SECONDS)
                 await self.sign_in()
+            elif self.lease not in self._worker.wanted:
+                await asyncio.sleep(2 * LEASE_SECONDS)
+                self._worker.wanted.add(self.lease)
             elif self._worker.holds(self.lease):
                 await self._hold()
         except PlatformError as error:
@@ -61,25 +69,34 @@ class Connection:
 
     async def _hold(self) -> None:
         app, worker, name = self._app, self._worker, self.adapter.name
-        listener = Listener(app, self.adapter)
-        catch_up = listener.catch_up
-        catch_up.heard = worker.leases[self.lease].mark
+        catch_up = self._listener.catch_up
+        catch_up.heard = max(catch_up.heard, worker.leases[self.lease].mark)
         courier = app.couriers[name] = Courier(app, self.adapter, self.tasks)
         jobs = Tasks()
-        listening = jobs.start(self.adapter.listen(listener), awaited=True)
+        listening = jobs.start(self.adapter.listen(self._listener), awaited=True)
         jobs.start(every(0.5, courier.sweep))
-        jobs.start(every(1, catch_up.run))
-        jobs.start(every(5, lambda: schedules.fire_due(app, self.adapter, time.time())))
+        jobs.start(every(WATCH_SECONDS, catch_up.run))
+        jobs.start(every(SCHEDULE_SECONDS, self._fire_schedules))
         try:
-            while worker.holds(self.lease) and not listening.done():
-                if self.adapter.connected:
-                    self.refusal = None
-                    worker.marks[self.lease] = catch_up.advance()
-                await asyncio.wait([listening], timeout=WATCH_SECONDS)
-            if listening.done():
-                listening.result()
+            await self._watch(listening)
         finally:
             del app.couriers[name]
             worker.marks.pop(self.lease, None)
-            await self.tasks.cancel()
             await jobs.cancel()
+            await self.tasks.cancel()
+
+    async def _watch(self, listening: asyncio.Task[None]) -> None:
+        worker, last_up = self._worker, time.monotonic()
+        while worker.holds(self.lease) and not listening.done():
+            if self.adapter.connected:
+                self.refusal, last_up = None, time.monotonic()
+                worker.marks[self.lease] = self._listener.catch_up.advance()
+            elif worker.peers and time.monotonic() - last_up > YIELD_SECONDS:
+                log.warning("leaving the connection to another worker", platform=self.adapter.name)
+                worker.wanted.discard(self.lease)  # it runs out, by when our last send has ended
+            await asyncio.wait([listening], timeout=WATCH_SECONDS)
+        if listening.done():
+            listening.result()
+
+    async def _fire_schedules(self) -> None:
+        await schedules.fire_due(self._app, self.adapter, time.time())

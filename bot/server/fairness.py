@@ -10,7 +10,7 @@ from bot.queue import Share
 
 class Rota:
     def __init__(self, places: int) -> None:
-        self._places = self._free = places
+        self.places = self._free = places
         self._waiting: dict[asyncio.Future[None], Share] = {}
         self._served: dict[str, int] = {}
         """When each channel and person last got a place."""
@@ -30,7 +30,7 @@ class Rota:
                 self._admit()
 
     def _admit(self) -> None:
-        if self._free == self._places and not self._waiting:
+        if self._free == self.places and not self._waiting:
             self._served.clear()
         if self._free and self._waiting:
             turn = min(self._waiting, key=self._last_served)

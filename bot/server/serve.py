@@ -16,6 +16,7 @@ from bot.app import App
 from bot.errors import Refusal
 from bot.server.connection import WATCH_SECONDS, Connection
 from bot.server.durable_queue import DurableQueue
+from bot.server.gate import Gate
 from bot.server.health import Health
 from bot.server.metrics import Metrics
 from bot.server.relay import PACE_SECONDS, Relay
@@ -23,7 +24,8 @@ from bot.server.worker import BEAT_SECONDS, Worker, new_worker_id
 from bot.tasks import Tasks, every
 from harnesses.errors import HarnessError
 from storage.copying import RESTORED
-from storage.errors import StorageUnavailable
+from storage.errors import StorageError, StorageUnavailable
+from storage.migrate import check_unchanged
 
 log = structlog.get_logger()
 
@@ -35,12 +37,14 @@ Job = Callable[[], Awaitable[object]]
 class Server:
     def __init__(self, app: App) -> None:
         self._app, id = app, new_worker_id()
-        self._queue = DurableQueue(app.store.db, app.turns.take, id, app.settings.limits.turns_at_once)
+        self._gate = Gate(app)
+        self._queue = DurableQueue(app.store.db, self._gate.take, id, app.settings.limits.turns_at_once)
         self._worker = Worker(app, id, self._queue)
         self._connections = [Connection(app, self._worker, a) for a in platforms.configured(app.install)]
         self._health = Health()
         self._jobs, self._upkeep = Tasks(), Tasks()
         self._ending = asyncio.Event()
+        self._fault: StorageError | None = None
         self._restores: float | None = None
 
     async def run(self, port: int | None) -> None:
@@ -58,6 +62,11 @@ class Server:
             gc.freeze()
             log.info("ready", worker=self._worker.id, platforms=[c.adapter.name for c in self._connections])
             await self._ending.wait()
+            for number in (signal.SIGINT, signal.SIGTERM):
+                asyncio.get_running_loop().remove_signal_handler(number)
+                signal.signal(number, signal.SIG_DFL)  # a second one ends us at once, which loses nothing
+            if self._fault:
+                raise self._fault
             await self._drain()
 
     async def _start_api(self, stack: AsyncExitStack, port: int | None) -> None:
@@ -107,12 +116,23 @@ class Server:
             jobs += [(PACE_SECONDS, relay.send), (1, relay.listen)]
         for seconds, job in jobs:
             self._jobs.start(every(seconds, job))
-        self._upkeep.start(every(1, worker.bury_the_dead))
-        self._upkeep.start(every(3600, partial(retention.expire_cache, app.install)))
+        self._start_upkeep()
+
+    def _start_upkeep(self) -> None:
+        app, worker = self._app, self._worker
         self._upkeep.start(self._warm_up())
         for seconds, job in (
+            (1, worker.bury_the_dead),
+            (5, self._check_database),
+            (5, self._queue.drop_stalled),
+            (5, retention.ErasedCaches(app).remove),
+            (3600, partial(retention.expire_cache, app.install)),
+        ):
+            self._upkeep.start(every(seconds, job))
+        for seconds, job in (
+            *([] if app.store.db.is_sqlite else [(1, worker.spread_backlog)]),
             (5, partial(approvals.expire_overdue, app)),
-            (15, worker.adopt_orphans),
+            (5, worker.adopt_orphans),
             (60, self._queue.tidy),
             (3600, partial(retention.expire, app)),
         ):
@@ -126,12 +146,22 @@ class Server:
 
     async def _beat(self) -> None:
         await self._worker.beat()
+        self._gate.age()
         self._health.probe()
         restores = self._worker.leases[RESTORED].mark if RESTORED in self._worker.leases else 0
         if self._restores not in (None, restores):
             await retention.clear_cache(self._app.install)
             await self._app.reload()
         self._restores = restores
+
+    async def _check_database(self) -> None:
+        try:
+            await check_unchanged(self._app.store.db)
+        except StorageUnavailable:
+            raise
+        except StorageError as error:
+            self._fault = error
+            self._ending.set()
 
     async def _warm_up(self) -> None:
         """Index and load now, so that the first question does not wait. A fault here costs only its resource."""
@@ -145,7 +175,7 @@ class Server:
     async def _drain(self) -> None:
         """We go on listening meanwhile: what arrives is stored, for whoever works next."""
         log.info("draining", turns=len(self._app.turns.running))
-        self._health.draining = True
+        self._health.draining = self._gate.closed = True
         await self._upkeep.cancel()
         await self._queue.close(DRAIN_SECONDS)
         # What is left after this is stored, and the next holder of the lease sends it.
@@ -156,6 +186,6 @@ class Server:
         await self._queue.close()
         await self._jobs.cancel()
         try:
-            await self._app.store.leases.release(self._worker.id)
+            await self._app.store.leases.release(holder=self._worker.id)
         except StorageUnavailable as error:
             log.warning("leases left to run out", cause=str(error))

@@ -47,16 +47,22 @@ class Worker:
         return time.monotonic() - self._renewed < TRUST_SECONDS
 
     def holds(self, name: str) -> bool:
-        return self.in_touch and name in self.leases and self.leases[name].holder == self.id
+        """On SQLite nobody else can take a lease, so it lasts through an outage."""
+        trusted = self.in_touch or self._app.store.db.is_sqlite
+        return trusted and name in self.wanted and name in self.leases and self.leases[name].holder == self.id
 
     async def beat(self) -> None:
         store, now = self._app.store, time.monotonic()
-        await store.leases.hold(self.id, self.wanted, LEASE_SECONDS, dict(self.marks))
+        await store.leases.hold(self.id, set(self.wanted), LEASE_SECONDS, dict(self.marks))
         leases = await store.leases.all()
         if now - self._renewed > TRUST_SECONDS:
             self._steady_since = now
         self._renewed, self.leases = now, {lease.name: lease for lease in leases}
         self.peers = live_workers(leases) - {self.id}
+
+    async def spread_backlog(self) -> None:
+        open, _, _ = await self._app.store.runs.load()
+        await self._queue.spread(open // (len(self.peers) + 1))
 
     async def bury_the_dead(self) -> None:
         # After an outage every lease has run out, so the others get a few beats to show that they live.
