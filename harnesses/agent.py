@@ -90,12 +90,19 @@ class Agent:
             prompts.answer_as(run.schema) if self._lone else "",
         )
         dialogue = Dialogue(run, self._path, model, system, history=top)
-        question, own_words = run.turn.question, ""
-        if top and len(question) > PASTED and question[-PASTED:].strip() not in task:
-            own_words = f"The person wrote:\n{question}"
+        own_words = self._own_words(task) if top else ""
         unseen = prompts.UNSEEN if self._lone and run.turn.images else ""  # else Prime would answer
         dialogue.tell(task, prompts.join(unseen, *kit.briefing, own_words), "briefing")
         return dialogue
+
+    def _own_words(self, task: str) -> str:
+        """The question itself, where a task may have lost some of it: its language, or pasted text."""
+        question = self._run.turn.question.strip()
+        if question in task or question.partition(":")[2].strip() == task:
+            return ""
+        if self._lone or len(question) > PASTED:
+            return f"The person wrote:\n{question}\n\nYour task:"
+        return ""
 
     def _worker(self) -> Worker | None:
         if not (name := self._specialist.agent):

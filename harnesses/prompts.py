@@ -7,11 +7,10 @@ import orjson
 from harnesses.events import Json, Specialist
 
 PRIME = (
-    "You lead a team of specialists, one for each tool. You know no facts, rules or figures yourself: for any "
-    "question about them, follow-ups too, call the matching tool at once. Write `task` as a whole question in "
-    "the person's language, as specialists cannot see this chat. If a task needs another's result, call both "
-    "and name that one in `after`. Answer small talk yourself. Once results are in, answer from them alone, "
-    "and say what failed."
+    "You lead a team. Call the specialist for any question that needs facts, documents or figures; never "
+    "answer those yourself. Write each task as a whole question in the person's language, as specialists "
+    "cannot see this chat. If a task needs another specialist's result, call both and name that one in "
+    "`after`. Answer small talk yourself. Once results are in, answer from them alone, and say what failed."
 )
 SPECIALIST = (
     "Answer from the material and tool results only; if they do not hold the answer, say so. "

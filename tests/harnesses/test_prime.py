@@ -47,6 +47,7 @@ async def test_a_lone_document_question_takes_two_calls_and_streams_only_the_ans
         prime={"instructions": "Be curt."},
     )
     assert report.text == shown(events) == "30 days."
+    assert last(model.requests[1]).endswith("The person wrote:\nReturns?\n\nYour task:\n\nWindow?")
     assert "Be curt." in model.requests[1]["messages"][0]["content"]
     assert (report.handoff, report.cuts, report.usage.input, report.usage.cached) == (None, [], 200, 80)
 
@@ -206,7 +207,7 @@ async def test_a_failed_handoff_gives_the_specialists_own_answers(model):
 async def test_pasted_material_reaches_the_specialist_without_prime_copying_it(model):
     model.script(call("writer", {"task": "Sum up the text."}), say("Short."))
     await take(TWO, "Sum up: " + (pasted := "lorem ipsum " * 60))
-    assert pasted in last(model.requests[1]) and last(model.requests[1]).endswith("Sum up the text.")
+    assert pasted.strip() in last(model.requests[1]) and last(model.requests[1]).endswith("Sum up the text.")
 
 
 async def thread_with(*names):
