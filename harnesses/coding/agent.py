@@ -42,11 +42,8 @@ class CodingAgent(Worker):
     async def check(self) -> str:
         options, program = self._options, await asyncio.to_thread(self._resolve)
         await self._pool.probe()
-        pays = (
-            "a key minted for each turn, metered"
-            if options.metered
-            else f"{', '.join(options.credential)}, not metered"
-        )
+        key = ", ".join(options.credential)
+        pays = f"{key}, not metered" if key else "a key minted for each turn, metered"
         steers = "steerable mid-turn" if options.steers else "steered at the turn's end"
         hosts = f"{len(options.allowed_hosts)} allowed hosts" if options.allowed_hosts else "no network"
         return f"{options.title} at {program.found}; {pays}; {steers}; {hosts}"

@@ -143,9 +143,8 @@ def _response(reply: Reply, model: str, *, stream: bool) -> web.Response:
     tail = {"usage": usage | {"prompt_tokens_details": {"cached_tokens": used.cached}}}
     ending: Json = {"index": 0, "finish_reason": reply.finish}
     if not stream:
-        return web.json_response(
-            head | {"object": "chat.completion", "choices": [ending | {"message": message}]} | tail
-        )
+        whole = {"object": "chat.completion", "choices": [ending | {"message": message}]}
+        return web.json_response(head | whole | tail)
     if calls := message.get("tool_calls"):
         message["tool_calls"] = [call | {"index": index} for index, call in enumerate(calls)]
     chunks: list[Json] = [
@@ -153,10 +152,8 @@ def _response(reply: Reply, model: str, *, stream: bool) -> web.Response:
         {"choices": [ending | {"delta": {}}], **tail},
     ]
     lines = [orjson.dumps(head | {"object": "chat.completion.chunk"} | chunk) for chunk in chunks]
-    return web.Response(
-        body=b"".join(b"data: %b\n\n" % line for line in (*lines, b"[DONE]")),
-        content_type="text/event-stream",
-    )
+    events = b"".join(b"data: %b\n\n" % line for line in (*lines, b"[DONE]"))
+    return web.Response(body=events, content_type="text/event-stream")
 
 
 @asynccontextmanager

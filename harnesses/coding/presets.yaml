@@ -28,6 +28,9 @@ presets:
       OPENCODE_PURE: 1
       OPENCODE_CONFIG: /tmp/opencode.json
     files:
+      # Without these two, it fetches its plugin kit from npm at every start.
+      ~/.config/opencode/node_modules/.keep: ""
+      ~/.config/opencode/package-lock.json: {packages: {"": {dependencies: {"@opencode-ai/plugin": "*"}}}}
       /tmp/opencode.json:
         model: threadcrew/$MODEL
         small_model: threadcrew/$MODEL

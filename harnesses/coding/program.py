@@ -46,6 +46,7 @@ def _node() -> dict[str, Path]:
     """Node from a version manager, which lies outside the system's folders."""
     if not (found := shutil.which("node")) or (node := Path(found).resolve()).is_relative_to("/usr"):
         return {}
-    library = node.parent.parent / "lib"
-    own_library = {str(NODE / "lib"): library} if (library / "node_modules" / "npm").is_dir() else {}
-    return {str(NODE / "bin" / "node"): node} | own_library
+    prefix = node.parent.parent
+    if (prefix / "lib" / "node_modules" / "npm").is_dir():
+        return {str(NODE / name): prefix / name for name in ("bin", "lib")}
+    return {str(NODE / "bin" / "node"): node}

@@ -126,16 +126,9 @@ class Session:
         if modes := opened and opened.modes:
             self._modes = [modes.current_mode_id, *(mode.id for mode in modes.available_modes)]
         for option in (opened and opened.config_options) or ():
-            if (
-                not self._modes
-                and option.category == "mode"
-                and isinstance(option, schema.SessionConfigOptionSelect)
-            ):
-                choices = [
-                    choice.value
-                    for choice in option.options
-                    if isinstance(choice, schema.SessionConfigSelectOption)
-                ]
+            selects = isinstance(option, schema.SessionConfigOptionSelect)
+            if selects and option.category == "mode" and not self._modes:
+                choices = [c.value for c in option.options if isinstance(c, schema.SessionConfigSelectOption)]
                 self._modes, self._mode_option = [option.current_value, *choices], option.id
 
     async def _set_mode(self, *, planning: bool) -> None:

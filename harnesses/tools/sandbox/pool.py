@@ -147,7 +147,7 @@ class Pool:
 
 async def _prime(fonts: Path) -> None:
     """Draw one chart of our own on the host, which leaves the libraries' bytecode and font list on disk."""
-    if await asyncio.to_thread(lambda: any(fonts.glob("fontlist-*.json"))):
+    if await asyncio.to_thread(_font_lists, fonts):
         return
     env = bubblewrap.ENVIRONMENT | {"PYTHONPATH": ":".join(bubblewrap.packages())}
     env |= {"HOME": str(fonts), "MPLCONFIGDIR": str(fonts)}
@@ -163,5 +163,9 @@ async def _prime(fonts: Path) -> None:
             await process.wait()
     if process.returncode:
         log.warning("pandas or matplotlib failed to load: %s", said.decode(errors="replace")[-400:])
-    for file in await asyncio.to_thread(list, fonts.glob("*.json")):
+    for file in await asyncio.to_thread(_font_lists, fonts):
         file.chmod(0o644)
+
+
+def _font_lists(fonts: Path) -> list[Path]:
+    return list(fonts.glob("fontlist-*.json"))
