@@ -40,7 +40,7 @@ async def _servers(client: Gateway, listed: list[int]) -> list[Check]:
     if not listed:
         joined = ", ".join(f"{name} ({id})" for id, name in names.items())
         where = f"The bot is in {joined}." if names else f"The bot is in no server. {invite}"
-        mend = f"discord.guilds lists none. {where} Add to threadcrew.yaml: {guilds_line(list(names))}"
+        mend = f"discord.guilds lists none. {where} Set it in threadcrew.yaml: {guilds_line(list(names))}"
         return [Check(False, "Discord servers", mend)]
     checks = []
     for id in listed:

@@ -79,7 +79,7 @@ class Events:
         if not self._directory.served:
             line = guilds_line([guild.id for guild in self._client.guilds])
             log.warning(
-                f"discord.guilds lists no server, so nobody is answered. Add to threadcrew.yaml: {line}"
+                f"discord.guilds lists no server, so nobody is answered. Set it in threadcrew.yaml: {line}"
             )
         self._tasks.start(self._listener.on_connected())
 

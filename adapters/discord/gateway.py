@@ -61,7 +61,12 @@ class Gateway(discord.Client):
 
     async def sign_in(self) -> None:
         Route.BASE = self._options.api_url.rstrip("/")  # The SDK has one address for the whole process.
-        await self.rest.through(lambda: self.login(self._token))
+        try:
+            await self.rest.through(lambda: self.login(self._token))
+        except PlatformError:
+            await self.http.close()  # The next try opens a session and a connector of its own.
+            self.http.connector = discord.utils.MISSING
+            raise
 
     def forward(self, handlers: Mapping[str, Callable[[Json], None]], on_up: Callable[[], None]) -> None:
         """Each handler takes the place of the SDK's parser for its event."""
@@ -71,12 +76,11 @@ class Gateway(discord.Client):
     async def hold(self) -> None:
         """Stay connected until cancelled. Raises PlatformError if Discord will never take us."""
         pause = 1
-        while True:
+        while not self.is_closed():
             started = time.monotonic()
             try:
                 DiscordWebSocket.DEFAULT_GATEWAY = URL(await self._address())
                 await self.connect()
-                return
             except discord.PrivilegedIntentsRequired:
                 if not self._wanted.message_content:
                     raise PlatformError("Discord refuses this bot's intents.") from None
@@ -94,6 +98,9 @@ class Gateway(discord.Client):
                 await self._hang_up()
             await asyncio.sleep(pause)
             pause = min(pause * 2, LONGEST_PAUSE)
+        raise PlatformError(
+            "The connection to Discord was closed for good. Check DISCORD_TOKEN, then restart."
+        )
 
     async def _address(self) -> str:
         if self._options.gateway_url or self._options.api_url == API_URL:

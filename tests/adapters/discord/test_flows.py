@@ -1,11 +1,17 @@
 """The whole application on the loopback Discord."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.support import until
 from tests.support.discord.api import CHANNEL
 from tests.support.discord.world import OWN_ROLE
-from tests.support.model import call, say
+from tests.support.install import serving, write_install
+from tests.support.model import call, say, text_of
+
+ENDLESS = " ".join(f"w{n}" for n in range(2000))
 
 
 async def test_a_mention_opens_a_named_thread_with_a_card_an_answer_and_a_table_that_pages(stage, model, app):
@@ -41,14 +47,15 @@ async def test_crew_ask_shows_the_question_and_answers_in_its_thread(stage, mode
     await stage.told("`ask TEXT`")
 
 
-async def test_text_grows_by_edits_and_an_opened_card_stays_open(stage, model, app, monkeypatch):
-    monkeypatch.setattr("adapters.discord.live.EDIT_SECONDS", 0.1)
-    model.script(say(" ".join(f"w{n}" for n in range(40)), gap=0.1))
+async def test_text_grows_by_edits_and_an_opened_card_stays_open_until_a_typed_stop(stage, model, app):
+    model.script(say(ENDLESS, gap=0.1))
     said = await stage.say("Slowly")
     await stage.click(await stage.shown(said, "Running"), "Details")
     draft = await stage.shown(said, "w0")
-    assert (await stage.shown(said, "w39")).ref == draft.ref and "w39" not in draft.text
-    assert (await stage.shown(said, "▾ desk · Finished")).buttons == ["Hide"]
+    await until(lambda: any(seen.ref == draft.ref and seen.text != draft.text for seen in stage.thread(said)))
+    await stage.say("stop", thread=said, mention=False)
+    assert (await stage.shown(said, "▾ desk · Stopped")).buttons == ["Hide"]
+    assert [seen.ref for seen in stage.thread(said)[1:]] == [draft.ref]
 
 
 async def test_buttons_work_after_a_restart(stage, model, start):
@@ -79,11 +86,51 @@ async def test_a_forum_post_is_answered_in_place(stage, model, app):
     assert await stage.shown(await stage.say("Where?", channel="forum"), "Here.")
 
 
-async def test_a_deleted_draft_is_posted_again(stage, model, app):
-    model.script(say(" ".join(f"w{n}" for n in range(20)), gap=0.1))
+async def test_the_last_word_is_posted_anew_if_the_draft_was_deleted(stage, model, app):
+    model.script(say(ENDLESS, gap=0.1))
     said = await stage.say("Slowly")
     stage.world.delete_message((await stage.shown(said, "w0")).ref)
-    assert await stage.shown(said, "w19")
+    await stage.click(await stage.shown(said, "Running"), "Stop")
+    assert await stage.shown(said, "Stopped.")
+
+
+async def test_the_model_hears_a_threads_root_and_a_sticker_is_owned_up_to(stage, model, app):
+    model.script(
+        say("Friday.", when=lambda body: all(s in text_of(body) for s in ("other", "When do we ship?")))
+    )
+    root = await stage.say("When do we ship?", who="other", mention=False)
+    await stage.say("Do you know?", thread=root, sticker_items=[{"id": "1", "name": "wave"}])
+    assert "wave was not read: it is a sticker" in (await stage.shown(root, "No sources consulted")).text
+
+
+async def test_a_locked_database_holds_up_neither_the_socket_nor_a_clicks_acknowledgement(
+    stage, model, app, tmp_path
+):
+    model.script(say("Hello."))
+    said = await stage.say("Hi")
+    card = await stage.shown(said, "Finished")
+    with closing(sqlite3.connect(tmp_path / ".threadcrew" / "threadcrew.db", timeout=0)) as other:
+        await app.tasks.wait()
+        other.execute("BEGIN IMMEDIATE")
+        assert (await stage.click(card, "Details")).response == {"type": 6}
+        assert await stage.suggestions("help")
+    assert await stage.shown(said, "▾ desk")
+
+
+async def test_a_dm_sent_while_serve_was_down_is_answered_once(stage, model, tmp_path):
+    model.script(say("First.", when="one"), say("Second.", when="two"))
+    write_install(tmp_path, **stage.settings)
+    async with serving(tmp_path) as server:
+        said = await stage.say("one", channel="dm")
+        await stage.shown(said, "Finished")
+        with closing(sqlite3.connect(tmp_path / ".threadcrew" / "threadcrew.db")) as db:
+            await until(lambda: db.execute("SELECT 1 FROM leases WHERE mark > 0").fetchall())
+        server.process.terminate()
+        assert await server.process.wait() == 0 and not stage.gateway.sessions
+    await stage.say("two", channel="dm")
+    async with serving(tmp_path):
+        await stage.shown(said, "Second.")
+    assert [sum(text in seen.text for seen in stage.thread(said)) for text in ("First.", "Second.")] == [1, 1]
 
 
 async def test_a_dm_from_outside_the_servers_is_refused(stage, model, app):

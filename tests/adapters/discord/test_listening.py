@@ -129,7 +129,8 @@ async def test_with_no_server_listed_the_log_says_which_line_to_add(stage):
     await adapter.open()
     with capture_logs() as logs:
         async with listening(adapter):
-            await adapter.close()
+            await until(lambda: any("discord.guilds" in line["event"] for line in logs))
+    await adapter.close()
     assert any("discord: {guilds: [9001, 9002]}" in line["event"] for line in logs)
 
 

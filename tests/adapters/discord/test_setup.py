@@ -7,7 +7,7 @@ import pytest
 import yaml
 from pydantic import ValidationError
 
-from adapters.base import PlatformError
+from adapters.base import PlatformError, Unavailable
 from adapters.discord.setup import configure, starter
 from tests.support import ROOT
 
@@ -65,4 +65,13 @@ async def test_a_wrong_token_gets_one_line_that_does_not_hold_it(stage, monkeypa
     assert not ok and "DISCORD_TOKEN" in detail and "hunter2" not in detail
     with pytest.raises(PlatformError, match="Reset Token"):
         await adapter.open()
+    await adapter.close()
+
+
+async def test_signing_in_can_be_tried_again_after_an_outage(stage):
+    stage.fail_next(503, matches=lambda call: True)
+    with pytest.raises(Unavailable):
+        await (adapter := stage.adapter()).open()
+    await adapter.open()
+    assert (await adapter.direct_place(stage.person_id("member"))).direct
     await adapter.close()
