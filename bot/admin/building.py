@@ -7,6 +7,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, ValidationError
 
+from bot.admin.verified import terms
 from harnesses.errors import ConfigError, first_problem
 from harnesses.events import Json
 from harnesses.models import Request
@@ -30,7 +31,7 @@ specialists: each has
   name: one word
   summary: which questions it takes
   instructions: how it should work
-  missing: the outside product or data that it must reach and no listed tool does, such as "Salesforce"; else ""
+  missing: the system that its instructions name, if no listed tool reaches it; else ""
   tools: from the list; [] if none fits
 starters: three questions that a person might ask this team"""
 
@@ -104,10 +105,14 @@ def _team(plan: Plan, tools: Mapping[str, str], kinds: Mapping[str, str]) -> Tea
     return validate(Team, body, "team")
 
 
-def _missing(plan: Plan, tools: Mapping[str, str]) -> list[str]:
-    there = {"", "none", "n/a", *(name.lower() for name in tools)}
-    wanted = [(_name(role.name), (role.missing or "").strip()) for role in plan.specialists]
-    return [f"{what} (for {name})" for name, what in wanted if what.lower() not in there]
+def _missing(plan: Plan) -> list[str]:
+    """Small models fill this in regardless, so it counts only if the role speaks of it and holds no such tool."""
+    found = []
+    for role in plan.specialists:
+        wanted, about = terms(role.missing or ""), terms(f"{role.name} {role.summary} {role.instructions}")
+        if wanted & about and not wanted & terms(" ".join(role.tools)):
+            found.append(f"{role.missing} (for {_name(role.name)})")
+    return found
 
 
 async def design(
@@ -123,7 +128,7 @@ async def design(
             plan = Plan.model_validate_json(reply[reply.find("{") : reply.rfind("}") + 1])
         except ValidationError as error:
             raise ConfigError(first_problem(error)) from error
-        return _team(plan, tools, kinds), _missing(plan, tools)
+        return _team(plan, tools, kinds), _missing(plan)
 
     listed = "\n".join(f"- {name}: {about}" for name, about in tools.items())
     messages = [

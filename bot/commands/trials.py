@@ -102,6 +102,7 @@ async def compare(call: Call) -> Post:
     if not (replays := await _recent(call, count)):
         raise Refusal("Nothing has been asked in this channel yet. Use `try TEXT`.", "not_found")
     await audit.record(call.app, call.person, "compare", f"team {subject.name}, {sides[1].title}")
+    await call.app.models.start()  # so that loading is not timed
     trials = Trials(call)
 
     async def ask(side: Candidate, replay: _Replay) -> Report:

@@ -179,11 +179,11 @@ async def test_no_argument_breaks_a_command(crew, model):
 
 async def test_an_erased_note_no_longer_reaches_the_model(start, model):
     crew = await start(DESK | {"memory": {"notes": "channel"}})
-    model.script(call("remember", {"text": "Ann likes tea."}), say("Noted."), obedient())
+    model.script(call("remember", {"note": "Ann likes tea."}), say("Noted."), obedient())
     await crew.ask("memory: Remember that I like tea")
     await crew.ask("helper: Hello", who="bob")
     assert "Ann likes tea." in str(model.requests[-1])
-    assert "tea" not in await crew.read("memory", who="bob")
+    assert "likes tea" not in await crew.read("memory", who="bob")
     assert "Erased 1 item" in await crew.read("memory erase all yes", who="ann")
     await crew.ask("helper: Hello", who="bob")
-    assert "tea" not in str(model.requests[-1])
+    assert "likes tea" not in str(model.requests[-1])

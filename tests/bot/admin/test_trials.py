@@ -24,7 +24,7 @@ def plan(**changes):
 
 
 async def test_build_saves_under_a_new_name_and_offers_its_starters(start, model):
-    model.script(plan(tools=[], missing="Jira"), obedient())
+    model.script(plan(tools=[], summary="Jira tasks.", missing="Jira"), obedient())
     crew = await start(
         resources={"wiki": {"documents": "private-path"}, "pay": {"sql": "x", "people": ["memory:hr"]}}
     )
@@ -144,3 +144,10 @@ async def test_a_queued_command_that_breaks_says_so(crew, monkeypatch):
     monkeypatch.delattr("bot.commands.trials.candidate")
     assert "Something broke on my side" in await crew.read("try Hello")
     assert (await crew.last_run()).code == "internal"
+
+
+@pytest.mark.parametrize("missing", ["", "None", "Salesforce", "Scratch"])
+async def test_build_asks_for_nothing_that_a_role_has_or_does_not_use(crew, model, missing):
+    model.script(plan(summary="Tasks, in scratch tables.", missing=missing))
+    reply = await crew.read("build Tasks")
+    assert "Made the team" in reply and "operator" not in reply
