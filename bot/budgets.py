@@ -75,7 +75,8 @@ class Budgets:
                 while (denial := await self._try(payer, model, tokens)) and denial.for_now:
                     self._released.clear()
                     with suppress(TimeoutError):  # another process's release sets no event here
-                        await asyncio.wait_for(self._released.wait(), RETRY_SECONDS)
+                        async with asyncio.timeout(RETRY_SECONDS):
+                            await self._released.wait()
         if denial:
             raise LimitReached(caps.refusal(denial), code="budget")
         self._flying += tokens
@@ -95,10 +96,12 @@ class Budgets:
             return
         for tally in await self._store.warnings_due():
             await app.teams.current()
-            for cap in self.all():
-                if cap.key == tally.cap and tally.since == caps.first_day(cap.period):
-                    await caps.warn_admins(app, cap, tally.since, tally.spent)
-            await self._store.mark(tally.cap, "sent")
+            cap = next((cap for cap in self.all() if cap.key == tally.cap), None)
+            if cap and tally.since == caps.first_day(cap.period) and tally.spent >= WARN_AT * cap.amount:
+                await caps.warn_admins(app, cap, tally.since, tally.spent)
+                await self._store.mark(tally.cap, "sent")
+            else:  # the cap was raised or lifted, or has reset
+                await self._store.mark(tally.cap, "")
 
     def all(self) -> list[Cap]:
         return [self.limit, *(cap for found in self._app.teams.state.caps.values() for cap in found)]

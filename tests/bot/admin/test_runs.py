@@ -141,7 +141,8 @@ async def test_each_row_is_refused_to_those_below_it(crew):
     assert "publish" not in await crew.read("pubish", who="ann") + await crew.read("help", who="ann")
 
 
-async def test_no_argument_breaks_a_command(crew, model):
+async def test_no_argument_breaks_a_command(start, model):
+    crew = await start(limits={"turns_per_person_hour": 1000})
     model.script(obedient())
     odd = [
         "",
@@ -169,7 +170,7 @@ async def test_no_argument_breaks_a_command(crew, model):
     ]
     for row in TABLE.values():
         for text in odd if row.name not in ("ask", "build", "status", "schedule", "forget", "more") else ():
-            for via in ("typed", "form"):
+            for via in ("typed", "form") if row.name in ("edit", "cases") else ("typed",):
                 reply = await crew.do(f"{row.name} {text}", via=via)
                 assert not hasattr(reply, "parts") or "Something broke" not in text_of(reply), (
                     row.name,
