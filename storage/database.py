@@ -1,15 +1,22 @@
-"""The connection to SQLite or PostgreSQL, and the one writer that commits in groups."""
+"""The connection to SQLite or PostgreSQL, and the one writer that commits in groups.
+
+A read, or a whole group of writes, goes to a thread in one piece. An async driver would come back to the event
+loop four times a statement, holding the write lock all the while.
+"""
 
 import asyncio
 import contextvars
+import threading
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-import orjson
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.ext.asyncio import create_async_engine
 
+from storage.engines import POSTGRES_WAITS as POSTGRES_WAITS
+from storage.engines import blocking_engine as blocking_engine
+from storage.engines import guest_engine, pooled_engine
 from storage.errors import StorageError, StorageUnavailable
 
 T = TypeVar("T")
@@ -18,14 +25,7 @@ Row = sa.Row[*tuple[Any, ...]]
 Handler = Callable[[sa.Connection, list[Any]], Sequence[Any]]
 _Write = tuple[Handler, Any, asyncio.Future[Any]]
 
-BUSY_SECONDS = 10
-POSTGRES_WAITS = {
-    "connect_timeout": 5,
-    "keepalives_idle": 5,
-    "keepalives_interval": 2,
-    "tcp_user_timeout": 15_000,
-}
-"""Without these, a server that vanishes leaves a query waiting for hours."""
+READERS = 4
 _OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.InternalError, sa.exc.TimeoutError)
 
 
@@ -39,27 +39,6 @@ def _outage(error: Exception) -> StorageUnavailable:
 def upsert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that can take ON CONFLICT, which both databases spell alike."""
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
-
-
-def prepare_sqlite(connection: Any, _: object) -> None:
-    cursor = connection.cursor()
-    for pragma in (f"busy_timeout={BUSY_SECONDS * 1000}", "synchronous=FULL", "secure_delete=ON"):
-        cursor.execute(f"PRAGMA {pragma}")
-    cursor.close()
-
-
-def prepare_postgres(connection: Any, _: object) -> None:
-    """A worker that freezes or loses power inside a transaction must not keep the others waiting on its locks."""
-    cursor = connection.cursor()
-    cursor.execute(f"SET idle_in_transaction_session_timeout = {BUSY_SECONDS * 1000}")
-    cursor.close()
-    connection.commit()
-
-
-def blocking_engine(url: sa.URL) -> sa.Engine:
-    """For long jobs that run in a thread of their own."""
-    wait = {"timeout": BUSY_SECONDS} if url.get_backend_name() == "sqlite" else {"connect_timeout": 5}
-    return sa.create_engine(url, poolclass=sa.NullPool, connect_args=wait, hide_parameters=True)
 
 
 class Database:
@@ -76,35 +55,29 @@ class Database:
             raise StorageError("THREADCREW_DATABASE_URL must start with postgresql://.")
         self.is_sqlite = parsed.get_backend_name() == "sqlite"
         self.url = parsed.set(drivername="sqlite" if self.is_sqlite else "postgresql+psycopg")
-        options: dict[str, Any] = {
-            "json_serializer": lambda value: orjson.dumps(value).decode(),
-            "json_deserializer": orjson.loads,
-            "hide_parameters": True,
-            "connect_args": {} if self.is_sqlite else POSTGRES_WAITS,
-        }
-        driver = self.url.set(drivername="sqlite+aiosqlite") if self.is_sqlite else self.url
-        self.engine = create_async_engine(driver, pool_size=2, **options)
-        self._reader = create_async_engine(
-            driver,
-            pool_size=4,
-            max_overflow=0,
-            isolation_level="AUTOCOMMIT",
-            pool_reset_on_return=None,
-            **options,
+        self._engine = pooled_engine(self.url, pool_size=1)
+        self._reader = pooled_engine(
+            self.url, pool_size=READERS, isolation_level="AUTOCOMMIT", pool_reset_on_return=None
         )
-        for engine in (self.engine, self._reader):
-            sa.event.listen(
-                engine.sync_engine, "connect", prepare_sqlite if self.is_sqlite else prepare_postgres
-            )
+        self._reading = ThreadPoolExecutor(READERS, "database-reader")
+        self._writing = ThreadPoolExecutor(1, "database-writer")
+        self._write_turn = threading.RLock()
         self._queued: list[_Write] = []
         self._writer: asyncio.Task[None] | None = None
 
+    def engine_for_library(self) -> sa.Engine:
+        """For a library that keeps its tables beside ours, from threads of its own."""
+        return guest_engine(self.url, self._write_turn)
+
     async def fetch(self, statement: sa.Executable, values: Mapping[str, Any] | None = None) -> Sequence[Row]:
         try:
-            async with self._reader.connect() as connection:
-                return (await connection.execute(statement, values)).all()
+            return await asyncio.wrap_future(self._reading.submit(self._read, statement, values))
         except _OUTAGES as error:
             raise _outage(error) from error
+
+    def _read(self, statement: sa.Executable, values: Mapping[str, Any] | None) -> Sequence[Row]:
+        with self._reader.connect() as connection:
+            return connection.execute(statement, values).all()
 
     async def first(self, statement: sa.Executable, values: Mapping[str, Any] | None = None) -> Row | None:
         return next(iter(await self.fetch(statement, values)), None)
@@ -136,8 +109,7 @@ class Database:
 
     async def _commit(self, group: list[_Write]) -> None:
         try:
-            async with self.engine.begin() as connection:
-                outcomes = await connection.run_sync(self._apply, group)
+            outcomes = await asyncio.wrap_future(self._writing.submit(self._apply, group))
         except Exception as error:  # noqa: BLE001 - handed to those who wait
             if len(group) > 1 and not isinstance(error, _OUTAGES):
                 for write in group:  # one bad write must not fail its neighbours
@@ -151,25 +123,29 @@ class Database:
                 if not future.done():
                     future.set_result(result)
 
-    def _apply(self, connection: sa.Connection, group: list[_Write]) -> list[tuple[asyncio.Future[Any], Any]]:
-        if self.is_sqlite:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")  # so that what a job reads holds until it writes
+    def _apply(self, group: list[_Write]) -> list[tuple[asyncio.Future[Any], Any]]:
         by_handler: dict[Handler, list[_Write]] = {}
         for write in group:
             by_handler.setdefault(write[0], []).append(write)
         outcomes: list[tuple[asyncio.Future[Any], Any]] = []
-        # One order in every worker, so that two groups cannot deadlock.
-        for handler in sorted(by_handler, key=lambda handler: (handler.__module__, handler.__name__)):
-            writes = by_handler[handler]
-            results = handler(connection, [item for _, item, _ in writes])
-            outcomes += zip((future for _, _, future in writes), results, strict=True)
+        with self._write_turn, self._engine.begin() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql(
+                    "BEGIN IMMEDIATE"
+                )  # so that what a job reads holds until it writes
+            # One order in every worker, so that two groups cannot deadlock.
+            for handler in sorted(by_handler, key=lambda handler: (handler.__module__, handler.__name__)):
+                writes = by_handler[handler]
+                results = handler(connection, [item for _, item, _ in writes])
+                outcomes += zip((future for _, _, future in writes), results, strict=True)
         return outcomes
 
     async def close(self) -> None:
         if self._writer:
             await self._writer
-        await self.engine.dispose()
-        await self._reader.dispose()
+        for threads, engine in ((self._reading, self._reader), (self._writing, self._engine)):
+            await asyncio.wrap_future(threads.submit(engine.dispose))
+            threads.shutdown(wait=False)
 
 
 def _each(connection: sa.Connection, jobs: list[Callable[[sa.Connection], Any]]) -> list[Any]:

@@ -37,7 +37,9 @@ def python_for(name, venvs):
     python, uv = venvs / peer / "bin" / "python", Path(sys.executable).with_name("uv")
     if not python.exists():
         subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, venvs / peer], check=True)
-    subprocess.run([uv, "pip", "install", "--quiet", "--python", python, *PEERS[peer]], check=True)
+    subprocess.run(
+        [uv, "pip", "install", "--quiet", "--compile-bytecode", "--python", python, *PEERS[peer]], check=True
+    )
     return python
 
 

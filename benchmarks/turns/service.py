@@ -63,7 +63,7 @@ async def service(port, *, workers=1, env=None):
             rotation.append(server := rotation.pop(0))
             body = {"question": question, "streaming": True}
             async with session.post(f"{server.url}/api/v1/prediction/desk", json=body) as response:
-                assert response.status == 200, await response.text()
+                assert response.status == 200, (folder / "serve.log").read_text()[-4000:]
                 async for line in response.content:
                     if line == b"event: partial\n":
                         emit(json.loads((await response.content.readline())[6:])["text"])

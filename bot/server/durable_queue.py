@@ -14,7 +14,7 @@ from dbos import DBOS, DBOSClient, EnqueueOptions, Queue
 from bot.queue import RESUMED, Share
 from bot.server.fairness import Rota
 from harnesses.ids import new_id
-from storage.database import POSTGRES_WAITS, Database, prepare_postgres, prepare_sqlite
+from storage.database import Database
 from storage.runs import Enqueue
 
 QUEUE = "turns"
@@ -39,9 +39,9 @@ class DurableQueue:
         self._queue: Queue
         self._entered: Counter[str] = Counter()
         """By thread: turns that this process has queued and not yet seen start."""
-        remote = {} if db.is_sqlite else {"pool_pre_ping": True, "connect_args": POSTGRES_WAITS}
-        self._engine = sa.create_engine(db.url, pool_size=4, max_overflow=4, hide_parameters=True, **remote)
-        sa.event.listen(self._engine, "connect", _prepare_sqlite if db.is_sqlite else prepare_postgres)
+        self._engine = db.engine_for_library()
+        sa.event.listen(self._engine, "handle_error", self._note_failure)
+        self._failed = False
         self._client: DBOSClient
         self._open = False
 
@@ -134,10 +134,16 @@ class DurableQueue:
         if await self._queue.get_worker_concurrency_async() != self._in_hand:
             await self._queue.set_worker_concurrency_async(self._in_hand)
 
+    def _note_failure(self, _: object) -> None:
+        self._failed = True
+
     async def drop_stalled(self) -> None:
         """DBOS gives up on a workflow whose start or end it cannot write, as on a full disk, and that blocks its
         thread. One of ours that two calls in a row find with no task is deleted; if its run is open, that is adopted.
         """
+        if not self._failed and not self._stalled:
+            return  # so one that is only slow to start or end is left alone
+        self._failed = False
         taken = await DBOS.list_workflows_async(
             status="PENDING", executor_id=self._executor, load_input=False, load_output=False
         )
@@ -169,11 +175,3 @@ class DurableQueue:
         if self._turns:
             await asyncio.wait(list(self._turns))
         self._engine.dispose()
-
-
-def _prepare_sqlite(connection: object, record: object) -> None:
-    prepare_sqlite(connection, record)
-    connection.isolation_level = "IMMEDIATE"  # type: ignore[attr-defined]
-    connection.execute("PRAGMA foreign_keys=ON")  # type: ignore[attr-defined]
-    # If a power cut undoes DBOS's note that a turn started or ended, the turn is offered again, which is safe.
-    connection.execute("PRAGMA synchronous=NORMAL")  # type: ignore[attr-defined]
