@@ -40,12 +40,16 @@ class CodingAgent(Worker):
         return f"{self._options.title} · {model.name if self._options.metered else 'not metered'}"
 
     async def check(self) -> str:
-        options, program = self._options, await asyncio.to_thread(self._resolve)
-        await self._pool.probe()
-        key = ", ".join(options.credential)
+        options = self._options
+        key = ", ".join(options.credential) or " or ".join(options.base.credentials)
         pays = f"{key}, not metered" if key else "a key minted for each turn, metered"
         steers = "steerable mid-turn" if options.steers else "steered at the turn's end"
         hosts = f"{len(options.allowed_hosts)} allowed hosts" if options.allowed_hosts else "no network"
+        try:
+            program = await asyncio.to_thread(self._resolve)
+        except ConfigError as error:
+            raise ConfigError(f"{error} It would use {pays}; {steers}; {hosts}.", code=error.code) from error
+        await self._pool.probe()
         return f"{options.title} at {program.found}; {pays}; {steers}; {hosts}"
 
     async def work(self, job: Job) -> str:

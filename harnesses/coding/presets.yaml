@@ -50,7 +50,7 @@ presets:
 
   qwen:
     command: [qwen, --acp]
-    install: npm install -g @qwen-code/qwen-code@0.24.4, on Node 22 or later
+    install: "npm install -g @qwen-code/qwen-code@0.24.4  # on Node 22 or later"
     steerable: true
     env:
       OPENAI_BASE_URL: $URL
@@ -72,7 +72,7 @@ presets:
 
   claude:
     command: [claude-agent-acp]
-    install: npm install -g @agentclientprotocol/claude-agent-acp, on Node 22 or later
+    install: "npm install -g @agentclientprotocol/claude-agent-acp  # on Node 22 or later"
     credentials: [ANTHROPIC_API_KEY, CLAUDE_CODE_OAUTH_TOKEN]
     model_hosts: [api.anthropic.com]
     env:
@@ -80,7 +80,7 @@ presets:
 
   codex:
     command: [codex-acp]
-    install: npm install -g @agentclientprotocol/codex-acp, on Node 22 or later
+    install: "npm install -g @agentclientprotocol/codex-acp  # on Node 22 or later"
     credentials: [CODEX_API_KEY]
     model_hosts: [api.openai.com]
     env:

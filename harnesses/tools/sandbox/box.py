@@ -32,6 +32,7 @@ from harnesses.yaml_files import Strict
 
 INPUTS = ("uploads", "skills", "results")
 LONGEST_LINE = 16 * MB
+LEAVE_SECONDS = 0.5
 KEEPER_SECONDS = 120
 """For the keeper's own work, on a busy machine."""
 NAMESPACES = (
@@ -159,13 +160,15 @@ class Box:
                 os.killpg(self.process.pid, signal.SIGKILL)
 
     async def close(self) -> None:
-        """End every process. The keeper dies with bubblewrap, and all the others with the keeper."""
+        """End every process: they all go with the keeper, which leaves when we hang up, or else is killed."""
         if self._writer:
             self._writer.close()
         try:
             if hasattr(self, "process"):
-                self._kill()
+                # Killing at once would leave bubblewrap's children for the host's process 1 to reap.
+                killing = asyncio.get_running_loop().call_later(LEAVE_SECONDS, self._kill)
                 await self.process.communicate()
+                killing.cancel()
         finally:
             await asyncio.to_thread(shutil.rmtree, self.folder, ignore_errors=True)
 

@@ -322,7 +322,7 @@ async def test_doctor_says_how_each_preset_resolves(tmp_path, preset):
     async with catalog_in(
         tmp_path, **{n: {"agent": {"preset": preset} | o} for n, o in declared.items()}
     ) as catalog:
-        with pytest.raises(ConfigError, match="is not installed: `npm install"):
+        with pytest.raises(ConfigError, match=r"is not installed: `npm install.*metered; steer"):
             await catalog["missing"].check()
         program("tinyproxy")
         line = await catalog["ready"].check()

@@ -1,6 +1,7 @@
 """Answer the host's requests, one at a time, until it hangs up."""
 
 import json
+import os
 import signal
 import socket
 import sys
@@ -49,3 +50,4 @@ def main() -> None:
 
 
 main()
+os._exit(0)  # an orderly exit would spend a while unloading pandas
