@@ -25,7 +25,8 @@ _FIGURE = re.compile(
 )
 _NO_FIGURES = re.compile(
     r"```.*?```|https?://\S+|\[\d+(?:, ?\d+)*\]|^[ \t>#*]*\d{1,3}[.)] |^\| *\d{1,2} *(?=\|)|\d+(?:st|nd|rd|th)\b"
-    r"|\b(?:top|first|last|bottom|step|no\.) \d{1,2}\b(?![.,]\d)|(?<![A-Za-z])(?!(?-i:[A-Z]{3})\d+[.,]\d)[A-Za-z]+\d\w*",
+    r"|\b(?:top|first|last|bottom|step|no\.) \d{1,2}\b(?![.,]\d)"
+    r"|(?<![A-Za-z])(?!(?-i:[A-Z]{3})\d+[.,]\d)[A-Za-z]+\d\w*",
     re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )
 _SPELT = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen

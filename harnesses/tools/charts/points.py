@@ -121,8 +121,16 @@ def _check(made: Plot) -> None:
         raise ValueError("Every value is zero. Use a bar chart.")
 
 
+def _ranked(made: Plot) -> bool:
+    """Bars that the query put in order of size stay so."""
+    ys = [y for _, _, y in made.points]
+    return made.kind == "bar" and len(ys) > 3 and ys == sorted(ys, reverse=True)
+
+
 def _fit(made: Plot) -> None:
-    if made.kind in ("line", "area") and (made.periods or made.numeric):
+    if (made.kind in ("line", "area") and made.numeric) or (
+        made.periods and made.kind != "pie" and not _ranked(made)
+    ):
         made.points.sort(key=lambda point: point[0] if made.numeric else cell_text(point[0]))  # type: ignore[arg-type,return-value]
     if made.kind != "scatter":
         _fold(made, 1, MAX_COLOURS)

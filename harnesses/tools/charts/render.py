@@ -1,6 +1,7 @@
 """The child process that draws. vl-convert holds the GIL while it works."""
 
 import textwrap
+from collections.abc import Callable
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
@@ -55,6 +56,7 @@ def specification(made: Plot) -> Json:
     title: Json = {"text": textwrap.wrap(made.title, wrap)}
     if made.notes:
         title["subtitle"] = [line for note in made.notes for line in textwrap.wrap(note, 105)]
+    body["params"] = [{"name": "ticks", "value": _ticks(made)}]
     return {"title": title, "background": "white", "padding": 18, "config": _CONFIG, "width": WIDTH} | body
 
 
@@ -64,11 +66,12 @@ def _figure(value: Decimal) -> str:
 
 
 def _values(made: Plot, *, labels: bool) -> Json:
-    names = made.names
+    names, places = made.names, {x: at for at, x in enumerate(made.xs)}
+    scale: Callable[[Any], Any]
+    scale = places.get if labels else (lambda x: _moment(str(x))) if made.dated else float
     return {
         "values": [
-            {"x": label(x) if labels or isinstance(x, str) else float(x or 0), "s": name, "y": float(y)}
-            | {"text": _figure(y), "rank": names.index(name)}
+            {"x": scale(x), "s": name, "y": float(y), "text": _figure(y), "rank": names.index(name)}
             for x, name, y in made.points
         ]
     }
@@ -93,17 +96,34 @@ def _amounts(title: str, field: str, values: list[Any]) -> Json:
     return {"field": field, "type": "quantitative", "title": title, "axis": axis}
 
 
+def _short(text: str, most: int) -> str:
+    """Cut in the middle: long names often differ only at their ends."""
+    keep = most * len(text) // max(wcswidth(text), len(text), 1)
+    return text if len(text) <= keep else f"{text[: keep * 2 // 3]}…{text[-keep // 3 :]}"
+
+
+def _ticks(made: Plot) -> list[str]:
+    """What is written for each x."""
+    if made.dated:
+        format = _date_format(made)
+        return [f"{datetime.fromtimestamp(_moment(str(x)) / 1000, UTC):{format}}" for x in made.xs]
+    return [_short(label(x), 40) for x in made.xs]
+
+
 def _labels(made: Plot, *, across: bool) -> Json:
-    labels = [label(x) for x in made.xs]
-    crowded = max(map(wcswidth, labels)) * 7 > WIDTH / len(labels)
-    axis = {"labelAngle": -45 if crowded else 0, "labelOverlap": len(labels) > 35} if across else {}
-    return {"field": "x", "type": "nominal", "title": made.x, "scale": {"domain": labels}, "axis": axis}
+    """Each x is its place in the list, so two labels that are written alike still get a bar each."""
+    ticks = _ticks(made)
+    axis: Json = {"labelExpr": "ticks[datum.value]"}
+    if across:
+        crowded = max(map(wcswidth, ticks)) * 7 > WIDTH / len(ticks)
+        axis |= {"labelAngle": -45 if crowded else 0, "labelOverlap": len(ticks) > 35}
+    return {"field": "x", "type": "ordinal", "title": made.x if across else None, "axis": axis}
 
 
 def _bars(made: Plot) -> Json:
     """Long or many labels get horizontal bars, which leave them room to be read."""
     names, count = made.names, len(made.xs)
-    crowded = max(wcswidth(label(x)) for x in made.xs) * 7.5 > WIDTH / count
+    crowded = max(map(wcswidth, _ticks(made))) * 7.5 > WIDTH / count
     upright = made.periods or (made.numeric and OTHER not in made.xs) or not crowded
     along, up = ("x", "y") if upright else ("y", "x")
     encoding = {
@@ -115,7 +135,7 @@ def _bars(made: Plot) -> Json:
     if names != [""]:
         bars["encoding"] = {"color": _colour(names, made.series), "order": {"field": "rank"}}
     elif OTHER in made.xs:
-        grey = {"test": {"field": "x", "equal": OTHER}, "value": GREY}
+        grey = {"test": {"field": "x", "equal": made.xs.index(OTHER)}, "value": GREY}
         bars["encoding"] = {"color": {"condition": grey, "value": COLOURS[0]}}
     if grouped:
         encoding[f"{along}Offset"] = {"field": "s", "scale": {"domain": names}}
@@ -131,14 +151,24 @@ def _bars(made: Plot) -> Json:
     return {"data": _values(made, labels=True), "height": height, "encoding": encoding, "layer": layers}
 
 
+def _date_format(made: Plot) -> str:
+    xs = list(map(str, made.xs))
+    if any(x[11:19] not in ("", "00:00:00") for x in xs):
+        return "%d %b %H:%M"
+    if any(x[8:10] not in ("", "01") for x in xs):
+        return "%d %b %Y"
+    return "%Y" if xs[1:] and all(x[5:7] == "01" for x in xs) else "%b %Y"
+
+
 def _time(made: Plot) -> Json:
     """Times are drawn as they are written, in no zone."""
-    xs = list(map(str, made.xs))
-    days = all(x[11:19] in ("", "00:00:00") for x in xs)
-    months = days and all(x[8:10] in ("", "01") for x in xs)
-    format = "%Y" if months and all(x[5:7] == "01" for x in xs) else "%b %Y" if months else "%d %b %Y"
-    axis: Json = {"format": format if days else "%d %b %H:%M", "labelOverlap": True, "labelSeparation": 12}
-    axis |= {"values": [_moment(x) for x in xs], "labelFlush": False} if len(xs) <= 14 else {"tickCount": 7}
+    axis: Json = {
+        "format": _date_format(made),
+        "labelOverlap": True,
+        "labelSeparation": 12,
+        "labelFlush": False,
+    }
+    axis |= {"values": [_moment(str(x)) for x in made.xs]} if len(made.xs) <= 14 else {"tickCount": 7}
     return {"field": "x", "type": "temporal", "title": made.x, "scale": {"type": "utc"}, "axis": axis}
 
 
@@ -151,7 +181,6 @@ def _lines(made: Plot) -> Json:
     data = _values(made, labels=not (made.dated or made.numeric))
     if made.dated:
         x = _time(made)
-        data["values"] = [point | {"x": _moment(point["x"])} for point in data["values"]]
     elif made.numeric:
         x = _amounts(made.x, "x", made.xs) | {"scale": {"zero": False, "nice": made.kind == "scatter"}}
     else:
@@ -179,10 +208,7 @@ def _lines(made: Plot) -> Json:
 def _pie(made: Plot) -> Json:
     """The legend holds the figures, so that thin slices need no label."""
     total = sum(y for _, _, y in made.points)
-    names = [
-        f"{label(x)[:32]}{'…' * (len(label(x)) > 32)}: {_figure(y)} ({y / total:.1%})"
-        for x, _, y in made.points
-    ]
+    names = [f"{_short(label(x), 36)}: {_figure(y)} ({y / total:.1%})" for x, _, y in made.points]
     values = [{"s": names[at], "y": float(y), "rank": at} for at, (_, _, y) in enumerate(made.points)]
     colour = _colour(names, made.x) | {"legend": {"labelLimit": 600}}
     colour["scale"]["range"] = _colour([label(x) for x in made.xs], "")["scale"]["range"]

@@ -68,17 +68,18 @@ class Briefer:
 
     def _column(self, table: Table, column: Column, *, rich: bool) -> str:
         type = _TYPES.get(column.type) or re.sub(r"\(\d+,\d+\)", "", column.type).lower()
-        parts = [
-            column.name,
-            f"-> {column.refers}" if column.refers else "key" if column.key and type == "int" else type,
-        ]
-        if column.key and parts[1] == type:
-            parts.append("key")
+        parts = [column.name]
+        if column.refers:
+            parts.append(f"-> {column.refers.removesuffix(f'.{column.name}')}")
+        elif column.key:
+            parts.append("key" if type == "int" else f"{type} key")
+        elif rich or type != "text":
+            parts.append(type)
         if rich and (values := column.values):
             some = values if len(values) <= FEW_VALUES else values[:2]
             parts.append(f"[{'|'.join(map(literal, some))}{'|…' * (some is not values)}]")
         note = self._notes.get(f"{table.name}.{column.name.strip(chr(34))}".lower())
-        if about := "; ".join(filter(None, (column.about, note))):
+        if about := "; ".join(filter(None, (column.about if rich or "date" not in type else "", note))):
             parts.append(f"({about})")
         return " ".join(parts)
 

@@ -26,6 +26,10 @@ _TITLES = {
     SCRATCH: "This channel's own tables, which you may change",
 }
 
+CALL_FIRST = (
+    "That is the schema, not the data. Call the query tool to get the answer; do not write SQL as text."
+)
+
 
 class SqlSource(Resource):
     """A data file, a folder of them or a database. Any agent that holds one also has uploads and scratch."""
@@ -57,7 +61,7 @@ class SqlSource(Resource):
         schemas = {name: schema for name, schema in space.schemas.items() if schema.tables or schema.problems}
         apart = any(isinstance(source.data, Database) for source in held.values())
         notes = [f"{name} cannot be queried now. {failure}" for name, failure in space.failures.items()]
-        ending = [*notes, _scratch_line(apart=apart), await _last_query(context)]
+        ending = [*notes, await _last_query(context), CALL_FIRST]
         room, parts = context.room - sum(map(len, ending)), {}
         for at, name in enumerate(sorted(schemas, key=lambda name: len(schemas[name].tables))):
             schema, own = schemas[name], name not in held or not held[name].data
@@ -103,10 +107,6 @@ class Scratch(SqlSource):
     @classmethod
     def from_config(cls, name: str, options: Json, host: Host) -> Resource:
         return SqlSource(name, None, host)  # of the one class, so that an agent with both has one `query`
-
-
-def _scratch_line(*, apart: bool) -> str:
-    return f"If asked to keep data, CREATE TABLE{f' in source {SCRATCH}' * apart}; it lasts for this channel."
 
 
 async def _last_query(context: Context) -> str:

@@ -25,7 +25,10 @@ if TYPE_CHECKING:
 
 MAX_SQL = 200_000
 MAX_NOTES = 8
-DESCRIPTION = "Run SQL. Do all arithmetic in it. Add `chart` only when a chart is asked for."
+DESCRIPTION = (
+    "Run SQL and get its rows. Do all arithmetic in the SQL. Add `chart` only if a chart is asked for. "
+    "If asked to keep data, CREATE TABLE{}: it lasts for this channel."
+)
 
 
 class Arguments(BaseModel):
@@ -62,7 +65,8 @@ class QueryTool:
         sources, several = self._sources, len(self._sources) > 1
         apart = several or any(isinstance(source.data, Database) for source in self._held.values())
         choices = tuple(dict.fromkeys([*sources, SCRATCH])) if apart else ()
-        return Tool("query", DESCRIPTION, _parameters(choices, must_choose=several), self._parse, self._run)
+        description = DESCRIPTION.format(f" in source {SCRATCH}" if apart else "")
+        return Tool("query", description, _parameters(choices, must_choose=several), self._parse, self._run)
 
     def _parse(self, given: Json) -> Any:
         arguments = parser(Arguments)(given | {"chart": given.get("chart") or None})

@@ -1,5 +1,6 @@
 """The child process that loads files and runs DuckDB queries."""
 
+import re
 import secrets
 import shutil
 import tempfile
@@ -27,6 +28,13 @@ _ALLOWED = {*_COUNTED, StatementType.SELECT, StatementType.MULTI}
 _ALLOWED |= {StatementType.CREATE, StatementType.ALTER, StatementType.DROP}
 # Python's own types would round or clamp these.
 _AS_TEXT = ("DATE", "TIME", "INTERVAL", "FLOAT")
+_NUMBERED = re.compile(
+    r"""(?P<quoted>'[^']*')|(?P<column>[(,]\s*\w+)\s+(?:
+        (?:BIG)?SERIAL\b
+        | \w*INT(?:EGER)?(?P<rest>[\sA-Z]*?)\s+(?:AUTO_?INCREMENT|GENERATED[\sA-Z]+AS\s+IDENTITY)\b
+        | INTEGER(?P<key>\s+PRIMARY\s+KEY)(?=\s*[,)]))""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def load(job: Load) -> None:
@@ -63,7 +71,7 @@ def _statements(cursor: duck.Connection, sql: str) -> list[duckdb.Statement]:
     """The statements, less BEGIN and COMMIT: every call is one transaction anyway."""
     statements = [
         statement
-        for statement in cursor.extract_statements(sql)
+        for statement in cursor.extract_statements(_with_sequences(sql))
         if statement.type != StatementType.TRANSACTION
         or not statement.query.strip().upper().startswith(("BEGIN", "START", "COMMIT", "END"))
     ]
@@ -75,6 +83,22 @@ def _statements(cursor: duck.Connection, sql: str) -> list[duckdb.Statement]:
     if sum(statement.type == StatementType.SELECT for statement in statements) > 1:
         raise ValueError("Send one SELECT in each call.")
     return statements
+
+
+def _with_sequences(sql: str) -> str:
+    """Models number rows as SQLite, MySQL or PostgreSQL do, and DuckDB does it with a sequence."""
+    if not re.search(r"(?i)\bcreate\s+table", sql):
+        return sql
+    made = []
+
+    def replace(found: re.Match[str]) -> str:
+        if found["quoted"]:
+            return found[0]
+        made.append(name := f"numbers_{secrets.token_hex(4)}")
+        return f"{found['column']} BIGINT DEFAULT nextval('{name}'){found['rest'] or found['key'] or ''}"
+
+    sql = _NUMBERED.sub(replace, sql)
+    return "".join(f"CREATE SEQUENCE {name}; " for name in made) + sql
 
 
 def _prepare(cursor: duck.Connection, names: list[str], seconds: float) -> None:
@@ -143,7 +167,7 @@ def _run_all(connection: duck.Connection, statements: list[duckdb.Statement]) ->
         if statement.type in _COUNTED and columns == ["Count"]:
             done.append(f"{_COUNTED[statement.type]} {connection.fetchall()[0][0]} row(s).")
         elif columns in ([], ["Count"], ["Success"]):
-            done.append(f"{statement.query.split()[0].upper()} done.")
+            done.append(f"{' '.join(statement.query.upper().split()[:2])} done.")
         else:
             rows = cells.collect(columns, connection.fetchmany)
     rows.done = done

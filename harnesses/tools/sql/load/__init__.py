@@ -44,7 +44,8 @@ def build(job: jobs.Load) -> None:
 
 
 def _fill(builder: Builder) -> None:
-    for builder.file, path in builder.job.files:
+    for name, path in builder.job.files:
+        builder.file = name
         with builder.reading(builder.file):
             try:
                 _loader(builder.file, Path(path))(builder, Path(path))

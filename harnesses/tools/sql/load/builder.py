@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -25,6 +26,11 @@ def identifier(text: str) -> str:
     return re.sub(r"\W+", "_", text).strip("_") or "data"
 
 
+def tidy(cell: str) -> str | None:
+    """An accent may be saved as part of its letter or apart from it. Both must fall in one group."""
+    return (cell or None) if cell.isascii() else unicodedata.normalize("NFC", cell)
+
+
 class Builder:
     """`raw` is the one table in the making. Finished ones go to the database `made`."""
 
@@ -40,11 +46,11 @@ class Builder:
         self.connection = duck.connect(work / "spill", made, write="made", read=str(work))
 
     @contextmanager
-    def reading(self, what: str) -> Iterator[None]:
+    def reading(self, what: str, *also: type[Exception]) -> Iterator[None]:
         """A failure in here is noted, and the other files and tables still load."""
         try:
             yield
-        except (ValueError, OSError, duckdb.Error) as error:
+        except (ValueError, OSError, duckdb.Error, *also) as error:
             cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
             cause = cause.partition("\n")[0].replace(f"{self.work}/", "")[:300].rstrip(".")
             self.schema.problems.append(f"{what} was not read: {cause}.")
@@ -85,8 +91,10 @@ class Builder:
         found = layout.find(head)
         body = found.body(itertools.chain(head[found.start :], lines))
         size, habits = len(found.names), self.habits(found.names, usual_decimal)
-        self.stage(["VARCHAR"] * size, ([cell or None for cell in cells] for cells in body))
+        self.stage(["VARCHAR"] * size, ([tidy(cell) for cell in cells] for cells in body))
         readings, notes = drop_totals(self.connection, size, lambda rows: self.plan(rows, size, habits))
+        for n, column in enumerate(found.names):
+            readings[n] = columns.serial_days(self.connection, column, f"c{n}", readings[n])
         counts = self.connection.execute("SELECT count(COLUMNS(*)) FROM raw").fetchall()[0]
         kept = {
             column: (f"c{n}", readings[n])

@@ -22,6 +22,7 @@ from harnesses.tools.sql.schema import literal, quote
 SAMPLE_ROWS = 2000
 MAX_SHAPES = 5000
 MAX_SCALE = 6
+_DATE_NAME = re.compile(r"(?i)(?:^|[ _])date$|^date\b|^day$|datum$|^fecha|日付$|日期$|날짜$|^дата")
 
 
 @dataclass(slots=True)
@@ -88,10 +89,10 @@ def _mostly(shapes: dict[str, int]) -> str:
 def sampled(cells: Sequence[str]) -> Values:
     """Values from cells in memory."""
     shapes: dict[str, list[str]] = {}
-    for cell in filter(None, cells):
+    for cell in cells:
         shapes.setdefault(re.sub(r"[1-9]|(?<=\d)0", "9", cell), []).append(cell)
     counted = {alike[0]: len(alike) for alike in shapes.values()}
-    return Values(counted, lambda: list({re.sub(dates.TIME, "", cell) for cell in cells if cell}))
+    return Values(counted, lambda: list({re.sub(dates.TIME, "", cell) for cell in cells}))
 
 
 def is_prose(cells: Sequence[str]) -> bool:
@@ -149,6 +150,21 @@ def exact_double(connection: Connection, rows: str, column: str) -> Reading:
     scale = max(found.index(True), 1)
     type = f"DECIMAL({18 if scale <= 4 else 38},{scale})"
     return Reading(type, f"{CELL}::DECIMAL(18,{scale})::{type}")
+
+
+def may_be_serial(name: str, reading: Reading) -> bool:
+    return reading.type == "BIGINT" and bool(_DATE_NAME.search(name))
+
+
+def serial_days(connection: Connection, name: str, column: str, reading: Reading) -> Reading:
+    """A spreadsheet whose dates have lost their format saves 2026-01-31 as 46053."""
+    if not may_be_serial(name, reading):
+        return reading
+    value = value_sql(reading, column)
+    if not connection.execute(f"SELECT bool_and({value} BETWEEN 32874 AND 54789) FROM raw").fetchall()[0][0]:
+        return reading
+    note = "holds a spreadsheet's day numbers, so it was read as dates."
+    return Reading("DATE", f"DATE '1899-12-30' + ({reading.sql})::INT", note=note, blanks=reading.blanks)
 
 
 def create(connection: Connection, table: str, raw: str, columns: dict[str, tuple[str, Reading]]) -> None:

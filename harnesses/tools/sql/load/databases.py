@@ -66,10 +66,8 @@ def load_sqlite(builder: Builder, path: Path) -> None:
             tables = {}
             for (table,) in source.execute(listed).fetchall():
                 if name := builder.name(table):
-                    try:
+                    with builder.reading(f"{table} in {builder.file}", sqlite3.Error):
                         tables[table.lower()] = _sqlite_table(builder, source, table, name)
-                    except sqlite3.Error as error:
-                        builder.schema.problems.append(f"{table} in {builder.file} was not read: {error}.")
             _sqlite_keys(source, tables)
     except sqlite3.Error as error:
         raise ValueError(str(error)) from error

@@ -15,8 +15,12 @@ MAX_COLUMNS = 2000
 Line = tuple[int, list[str]]
 """A row's number in its file, from 1, and its trimmed cells."""
 
-_RULE = re.compile(r"[-=_+:| ]*[-=_]{3}[-=_+:| ]*")
+_RULE = re.compile(r"[-=_+:| ]*[-=_]{2}[-=_+:| ]*")
 _REMARK = re.compile(r"[#*†©※(（]|.*[:：]|(?:注|备注|備考|出典|出所|来源|资料|資料|자료|출처)")
+_UNIT = re.compile(
+    r"[(\[].{1,15}[)\]]|"
+    r"(?:in )?(?:[kMT]?[$€£¥%]|°[CF]|[A-Z]{3}|[kmcµ]?[gmls][²³23]?|[kM]Wh?|[ht]|min|pcs|units|[円元원個个])"
+)
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -115,8 +119,9 @@ class Layout:
     def _is_sparse(self, cells: list[str]) -> bool:
         if self.width == 1:
             return self.kinds[0] != "text" and kind_of(cells[0]) == "text"
-        misfits = sum(kind_of(c) == "text" != kind for c, kind in zip(cells, self.kinds, strict=False))
-        if len(cells) < len(self.names) and (misfits or _REMARK.match(cells[0])):
+        pairs = zip(map(kind_of, cells), self.kinds, strict=False)
+        misfit = any(own not in ("empty", kind) and kind != "text" for own, kind in pairs)
+        if len(cells) < len(self.names) and (misfit or _REMARK.match(cells[0])):
             return True
         return filled(cells) == 1 or (filled(cells) < self.width and cells[0].endswith((":", "：")))
 
@@ -139,14 +144,14 @@ def find(head: Sequence[Line]) -> Layout:
     width = max(counts, key=lambda count: (counts[count] * count * count, count))
     full = [cells for _, cells in rows if 2 * filled(cells) > width]
     kinds = _kinds(full[1:] or full)
-    at = _header_row(rows[:TITLE_ROWS], width, kinds)
+    at = at_header = _header_row(rows[:TITLE_ROWS], width, kinds)
     index, header = rows[at]
     body = [cells for _, cells in rows[at + 1 :] if 2 * filled(cells) > width]
     if len(header) > MAX_COLUMNS:
         raise ValueError(f"it has over {MAX_COLUMNS} columns")
     kinds = _kinds(body or [header])
     kinds += ["text"] * (len(header) - len(kinds))
-    words = max((len(cells[0].split()) for cells in body), default=0)
+    words = max((len(cells[0].split()) for cells in body if filled(cells) >= width), default=0)
     layout = Layout(header, header, index + 1, kinds, width, words)
     if body and _is_data(header, kinds):
         layout.header, layout.names, layout.start = [], [""] * max(map(len, [header, *body])), index
@@ -156,7 +161,15 @@ def find(head: Sequence[Line]) -> Layout:
     layout.names = unique(layout.names)
     layout.kinds = ["number" if kind == "year" else kind for kind in kinds]
     layout.note("Skipped {} above the table", [head[index] for index, _ in rows[:at]])
+    if layout.header and body[1:] and _are_units(rows[at_header + 1][1], kinds):
+        layout.start = rows[at_header + 1][0] + 1
+        layout.note("Skipped {} of units", [head[layout.start - 1]])
     return layout
+
+
+def _are_units(cells: list[str], kinds: list[str]) -> bool:
+    said = [(cell, kind) for cell, kind in zip(cells, kinds, strict=False) if kind_of(cell) != "empty"]
+    return any(kind == "number" for _, kind in said) and all(_UNIT.fullmatch(cell) for cell, _ in said)
 
 
 def _kinds(rows: Sequence[list[str]]) -> list[str]:

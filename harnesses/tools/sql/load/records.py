@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from harnesses.tools.sql.load import layout
-from harnesses.tools.sql.load.builder import Builder, identifier
+from harnesses.tools.sql.load.builder import Builder, identifier, tidy
 from harnesses.tools.sql.load.text import open_text
 
 
@@ -69,11 +69,9 @@ def _tables(value: Any) -> dict[str, list[Any]]:
     if not isinstance(value, dict):
         return {"": value if isinstance(value, list) else [value]}
     inner = list(value.values())
-    if isinstance(names := value.get("columns"), list) and isinstance(
-        rows := value.get("data", value.get("rows")), list
-    ):
-        if all(isinstance(row, list) and len(row) == len(names) for row in rows):
-            return {"": [dict(zip(layout.unique(map(str, names)), row, strict=True)) for row in rows]}
+    names, rows = value.get("columns"), value.get("data", value.get("rows"))
+    if isinstance(names, list) and isinstance(rows, list) and all(isinstance(row, list) for row in rows):
+        return {"": [dict(zip(layout.unique(map(str, names)), row, strict=True)) for row in rows]}
     if found := dict(_lists(value)):
         return found
     if len(inner) > 1 and all(isinstance(one, list) and len(one) == len(inner[0]) for one in inner):
@@ -99,7 +97,7 @@ def _cells(record: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str,
         record = {f"column{n}": value for n, value in enumerate(record, 1)}
     for key, value in record.items() if isinstance(record, dict) else [("value", record)]:
         if isinstance(value, str):
-            yield (*path, key), value.strip() or None
+            yield (*path, key), tidy(value.strip())
         elif isinstance(value, dict):
             yield from _cells(value, (*path, key))
         else:

@@ -51,11 +51,8 @@ def load_text(builder: Builder, path: Path) -> None:
         head = list(itertools.islice(file, layout.HEAD_ROWS))
         stated = re.fullmatch(r'"?sep=(.)"?\s*', head[0]) if head else None
         separator = stated[1] if stated else find_separator(head)
-        if (
-            builder.file.lower().endswith(".txt")
-            and not _is_table(head, separator)
-            and len(builder.job.files) + builder.job.uploaded > 1
-        ):
+        among_others = builder.job.uploaded or len(builder.job.files) > 1
+        if among_others and builder.file.lower().endswith(".txt") and not _is_table(head, separator):
             return  # prose, such as a folder's readme
         if not (name := builder.name(identifier(stem), stem)):
             return
@@ -138,7 +135,10 @@ def _load_large(builder: Builder, name: str, file: TextIO, separator: str, usual
     if not found.header or not all(found.header) or {len(cells) for cells in sample} != {len(found.names)}:
         return False
     cells = list(zip(*sample, strict=True))
-    values = [columns.Values({}, list) if columns.is_prose(c) else columns.sampled(c) for c in cells]
+    values = [
+        columns.Values({}, list) if columns.is_prose(c) else columns.sampled([*filter(None, c)])
+        for c in cells
+    ]
     readings = columns.decide(values, builder.habits(found.names, usual))
     for reading, column in zip(readings, values, strict=True):
         if reading.note or reading.blanks or (column.shapes and not reading.guard):
@@ -149,6 +149,9 @@ def _load_large(builder: Builder, name: str, file: TextIO, separator: str, usual
         or _unproved(readings, values)
     ):
         return False
+    for column, reading, given in zip(found.names, readings, cells, strict=True):
+        if columns.may_be_serial(column, reading) and len(given[0]) == 5:
+            return False
     file.seek(0)
     with (copy := builder.work / "text.csv").open("w", encoding="utf-8") as out:
         for _ in range(head[found.start][0] - 1):
@@ -179,9 +182,8 @@ def _unproved(readings: list[Reading], values: list[columns.Values]) -> bool:
 
 def _guarded(reading: Reading) -> Reading:
     if not reading.guard:
-        return Reading(
-            sql=f"CASE WHEN regexp_matches({CELL}, '^[\\s\\pZ]|[\\s\\pZ]$|^=\"') THEN error('untidy') ELSE {CELL} END"
-        )
+        padded = f"""{CELL} <> trim({CELL}) OR starts_with({CELL}, '="')"""
+        return Reading(sql=f"CASE WHEN {padded} THEN error('untidy') ELSE nfc_normalize({CELL}) END")
     unfit = f"NOT regexp_full_match({CELL}, {literal(reading.guard)})"
     return Reading(
         reading.type, f"CASE WHEN {unfit} THEN error('untidy') ELSE {reading.sql} END", about=reading.about
@@ -195,6 +197,7 @@ def _scan(copy: Path, separator: str, found: layout.Layout) -> str:
     rows = f"""read_csv({literal(str(copy))}, auto_detect = false, header = false, columns = {{{declared}}},
         delim = {literal(separator)}, quote = '"', escape = '"', strict_mode = true)"""
     odd = f"c0 IS NULL OR coalesce({', '.join(names[1:] or names)}) IS NULL"
-    if found.kinds[0] == "text":
-        odd += f" OR regexp_matches(c0, '{totals.LABEL}')"
+    for name, kind in zip(names[: totals.LABEL_COLUMNS], found.kinds, strict=False):
+        if kind == "text":
+            odd += f" OR regexp_matches({name}, '{totals.LABEL}')"
     return f"(FROM {rows} WHERE CASE WHEN {odd} THEN error('untidy') ELSE true END)"

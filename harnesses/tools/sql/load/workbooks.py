@@ -4,7 +4,14 @@ import datetime as dt
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    PasswordError,
+    SheetTypeEnum,
+)
 
 from harnesses.rows import cell_text
 from harnesses.tools.sql.cells import fraction
@@ -17,7 +24,7 @@ def load_workbook(builder: Builder, path: Path) -> None:
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-            sheets = [sheet for name in names if (sheet := book.get_sheet_by_name(name)).height]
+            sheets = [sheet for name in names if (sheet := _sheet(book, name)).height]
     except PasswordError as error:
         raise ValueError("it has a password. Save a copy without one") from error
     except CalamineError as error:
@@ -31,6 +38,13 @@ def load_workbook(builder: Builder, path: Path) -> None:
         if name := builder.name(identifier(wanted), *aliases):
             with builder.reading(f"Sheet {sheet.name} of {builder.file}"):
                 builder.add_sheet(name, _lines(sheet), ".", *dict.fromkeys(aliases))
+
+
+def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # OpenDocument
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _lines(sheet: CalamineSheet) -> Iterator[Line]:
