@@ -1,7 +1,6 @@
 """The child process that draws. vl-convert holds the GIL while it works."""
 
 import textwrap
-from collections.abc import Callable
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import vl_convert
 from wcwidth import wcswidth
 
-from harnesses.rows import unpack
+from harnesses.rows import Cell, unpack
 from harnesses.tools.charts import Chart
 from harnesses.tools.charts.points import OTHER, Plot, label, plot
 
@@ -67,8 +66,11 @@ def _figure(value: Decimal) -> str:
 
 def _values(made: Plot, *, labels: bool) -> Json:
     names, places = made.names, {x: at for at, x in enumerate(made.xs)}
-    scale: Callable[[Any], Any]
-    scale = places.get if labels else (lambda x: _moment(str(x))) if made.dated else float
+    dated = made.dated
+
+    def scale(x: Cell) -> float:
+        return places[x] if labels else _moment(str(x)) if dated else float(x or 0)
+
     return {
         "values": [
             {"x": scale(x), "s": name, "y": float(y), "text": _figure(y), "rank": names.index(name)}

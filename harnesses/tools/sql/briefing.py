@@ -119,7 +119,8 @@ class Briefer:
         ranked = self.ranked(task)
         order = list(dict.fromkeys([*ranked, *range(len(self._plain))]))
         whole = sum(map(len, self._plain)) + len(order) <= room
-        shown, left = {}, room if whole else room * 3 // 4
+        shown: dict[int, str] = {}
+        left = room if whole else room * 3 // 4
         for at in order if whole or not ranked else ranked:
             line = self._plain[at] if shown else _cut(self._plain[at], left)
             if len(line) < left:

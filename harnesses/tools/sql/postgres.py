@@ -177,7 +177,7 @@ class Postgres:
         connection.execute("SAVEPOINT looking")
         for _, _, spelling in found:
             connection.execute(f"EXPLAIN SELECT FROM {spelling}".encode())
-        behind = dict(connection.execute(_LOCKED).fetchall())
+        behind: dict[int, str] = dict(connection.execute(_LOCKED).fetchall())
         connection.execute("ROLLBACK TO looking")
         hidden = {name.lower() for name in behind.values()} - set(names)
         if _RUNS_TEXT.search(sql) or hidden.intersection(names_in(sql)):

@@ -1,6 +1,6 @@
 """The part of a result that the model reads."""
 
-from harnesses.rows import Cell, cell_text, unpack
+from harnesses.rows import Cell, Row, cell_text, unpack
 from harnesses.tools.sql.jobs import Rows
 
 VIEW_ROWS = 50
@@ -20,9 +20,11 @@ def preview(rows: Rows, room: int) -> str:
             [*rows.done, "No rows. If you filtered on text, check its spelling and case with ILIKE."]
         )
     first = unpack(rows.chunks[:1])[:VIEW_ROWS]
+    header: Row = [*rows.columns]
     longest = max(LONGEST_CELL, room // (2 * len(first) * len(rows.columns)))
-    lines, left = [], room - 250
-    for line in (" | ".join(_cell(cell, longest) for cell in row) for row in [rows.columns, *first]):
+    lines: list[str] = []
+    left = room - 250
+    for line in (" | ".join(_cell(cell, longest) for cell in row) for row in [header, *first]):
         if len(line) > left and lines[1:]:
             break
         lines.append(line if len(line) <= left else line[: max(left // 2, 100)] + "… [cut]")

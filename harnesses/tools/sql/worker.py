@@ -11,6 +11,7 @@ from pathlib import Path
 import duckdb
 from duckdb import StatementType
 
+from harnesses.rows import Cell
 from harnesses.tools.sql import cells, duck
 from harnesses.tools.sql.describe import describe
 from harnesses.tools.sql.jobs import SCRATCH, Load, Query, Rows
@@ -126,7 +127,7 @@ def _select(connection: duck.Connection, statement: duckdb.Statement) -> Rows:
     return cells.collect(columns, connection.fetchmany, convert)
 
 
-def _single(text: str) -> cells.Cell:
+def _single(text: str) -> Cell:
     return cells.fraction(float(text))
 
 

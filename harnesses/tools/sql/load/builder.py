@@ -48,9 +48,10 @@ class Builder:
     @contextmanager
     def reading(self, what: str, *also: type[Exception]) -> Iterator[None]:
         """A failure in here is noted, and the other files and tables still load."""
+        expected: tuple[type[Exception], ...] = (ValueError, OSError, duckdb.Error, *also)
         try:
             yield
-        except (ValueError, OSError, duckdb.Error, *also) as error:
+        except expected as error:
             cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
             cause = cause.partition("\n")[0].replace(f"{self.work}/", "")[:300].rstrip(".")
             self.schema.problems.append(f"{what} was not read: {cause}.")
@@ -135,6 +136,11 @@ class Builder:
         self.schema.tables.append(table)
         self._aliases += [(alias, table) for alias in aliases]
         return table
+
+    def take_back(self, table: Table) -> None:
+        self.connection.execute(f"DROP TABLE made.{quote(table.name)}")
+        self.schema.tables.remove(table)
+        self._aliases = [(alias, other) for alias, other in self._aliases if other is not table]
 
     def finish(self) -> None:
         """Let a table also answer to its file's or sheet's exact name, where only one could."""

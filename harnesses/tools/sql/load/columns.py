@@ -60,7 +60,7 @@ def _decide(column: Values, habits: Habits) -> Reading:
         return Reading()
     reading = None if column.dates_only else read_truths(values) or read_numbers(values, habits)
     if not reading and all(map(dates.is_date, values)):
-        days = [day for day in column.days() if day not in blanks]
+        days = [day for day in column.days() if day and not is_blank(day)]
         reading = read_dates(values, days, habits) or Reading(note=_not_dates(days))
     if not reading:
         return Reading(note="" if column.dates_only else _mostly(column.shapes))
@@ -169,7 +169,7 @@ def serial_days(connection: Connection, name: str, column: str, reading: Reading
 
 def create(connection: Connection, table: str, raw: str, columns: dict[str, tuple[str, Reading]]) -> None:
     """Make `table` from `raw`. `columns` gives, by its new name, each one's name in `raw` and its reading."""
-    selected, joins = [], []
+    selected, joins = [], list[str]()
     for name, (column, reading) in columns.items():
         cell, days = f"raw.{column}", f"days{len(joins)}"
         if reading.days:

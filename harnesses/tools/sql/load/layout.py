@@ -11,6 +11,7 @@ HEAD_ROWS = 300
 TITLE_ROWS = 40
 FOOTER_ROWS = 20
 MAX_COLUMNS = 2000
+BELOW = "Skipped {} below the table"
 
 Line = tuple[int, list[str]]
 """A row's number in its file, from 1, and its trimmed cells."""
@@ -66,7 +67,7 @@ class Layout:
     def body(self, lines: Iterable[Line]) -> Iterator[list[str]]:
         """The rows of data, all of one length. Raises ValueError for a row that has cells past the last column."""
         size, held = len(self.names), deque[tuple[int, list[str], bool]]()
-        skipped, short, gap = [], [], False
+        skipped, short, gap = list[Line](), list[Line](), False
         for number, cells in lines:
             if not any(cells):
                 gap = True
@@ -82,8 +83,14 @@ class Layout:
         end = self._footer(last)
         yield from (self._fit(number, cells, short) for number, cells, _ in last[:end])
         self.note("Skipped {} of repeated headers or comments", skipped)
-        self.note("Skipped {} below the table", [(number, cells) for number, cells, _ in last[end:]])
+        self.note(BELOW, [(number, cells) for number, cells, _ in last[end:]])
         self.note("Read {} with too few cells as ending in empty ones", short)
+
+    def footer(self, last: Sequence[Line]) -> list[Line]:
+        """Those of a sheet's last lines that are below the table."""
+        before = [[""], *(cells for _, cells in last)]
+        rows = [(*line, at > 0 and not any(before[at])) for at, line in enumerate(last) if any(line[1])]
+        return [(number, cells) for number, cells, _ in rows[self._footer(rows) :]]
 
     def note(self, what: str, lines: Sequence[Line]) -> None:
         if lines:

@@ -14,7 +14,7 @@ CELL = "{cell}"
 
 _NO_VALUE = r"""n/a na n.a. n.a n/d n.d. k.a. k.a. nan null none nil nat \n - -- --- – — ― － . .. ... … ? (blank)
     #n/a #nv #n/d #div/0! #value! #wert! #ref! #name? #num! #null! なし 无 無 없음"""
-NO_VALUE = frozenset(_NO_VALUE.split())
+NO_VALUE = frozenset([*_NO_VALUE.split(), "0000-00-00", "0000-00-00 00:00:00"])
 """In lower case. These are empty cells among numbers or dates, but text among text: NA is also Namibia."""
 _ACCOUNTING_DASH = re.compile(r"[$€£¥] *-|- *[$€£¥]")
 _TRUTHS = {"true": True, "wahr": True, "vrai": True, "verdadero": True, "vero": True, "waar": True}

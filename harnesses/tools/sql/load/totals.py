@@ -32,9 +32,8 @@ def drop_totals(connection: Connection, size: int, plan: Plan) -> tuple[list[Rea
     """
     columns = [f"c{n}" for n in range(size)]
     places = [f"coalesce({', '.join(columns)})", *columns[1:LABEL_COLUMNS]]
-    suspect = (
-        "(" + " OR ".join(f"coalesce(regexp_matches({place}, '{LABEL}'), false)" for place in places) + ")"
-    )
+    matches = " OR ".join(f"regexp_matches({place}, '{LABEL}')" for place in places)
+    suspect = f"coalesce({matches}, false)"
     if (last := _unlabelled(connection)) is not None:
         suspect = f"({suspect} OR rowid = {last})"
     found = connection.execute(f"SELECT rowid, * FROM raw WHERE {suspect} ORDER BY rowid").fetchall()
@@ -52,7 +51,7 @@ def drop_totals(connection: Connection, size: int, plan: Plan) -> tuple[list[Rea
         needed = 1 if sure else (stated + 1) // 2 if label else stated
         misplaced = bool(label) and readings[column].type != "VARCHAR"
         groups[label if sure else ""].append((id, cells, misplaced or agreed >= max(needed, 1)))
-    totals, doubtful = {}, []
+    totals, doubtful = dict[int, list[str]](), []
     for label, group in groups.items():
         by_chance = 3 * sum(adds for _, _, adds in group) < 2 * len(group)
         totals |= {id: cells for id, cells, adds in group if adds and not by_chance}

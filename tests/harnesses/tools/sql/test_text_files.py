@@ -157,7 +157,7 @@ def test_the_table_is_found_and_what_was_skipped_is_said(read, written, said):
         ("a,b,\nx,y,z\nu,v,w\n", ["a", "b", "column3"], 2),
         ("Umsatz\n1,5\n2,5\n", ["Umsatz"], 2),
         (
-            "name,note,more\nAnn,,\nBo,,\nCy,,\nDi,,\nEd,,\nFay,,\nGil,,\nHal,,\nIda,,\nJo,,\nKim Lee,,\n",
+            "name,note,more\n" + "Ann,,\n" * 10 + "Kim Lee,,\n",
             ["name", "note", "more"],
             11,
         ),
@@ -214,6 +214,8 @@ def test_encodings(read, encoding, header, words):
         ("Ann,00123,1.25", ["Ann", "00123", D("1.25")]),
         ("Ann,7,1.2567", ["Ann", 7, D("1.2567")]),
         ("Ann ,7,N/A", ["Ann", 7, None]),
+        ("Ann ,7,1.25", ["Ann", 7, D("1.25")]),
+        ("Ann,7,1.25\n\nSource: ours\n(5001 rows)\n", ["Ann", 7, D("1.25")]),
         ("Total,12497500,7500.00", ["Bo", 4999, D("1.5")]),
         ("Made by the reporting system,,", ["Bo", 4999, D("1.5")]),
     ],
