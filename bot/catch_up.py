@@ -83,7 +83,7 @@ class CatchUp:
     async def _plan(self) -> list[tuple[Place, float]]:
         store, name, now = self._app.store, self._adapter.name, time.time()
         hours = self._app.settings.retention.catch_up_hours
-        if not self.heard or not hours:
+        if not hours:
             return []
         since = max(self.heard - OVERLAP_SECONDS, now - min(hours * 3600, RECENT_SECONDS))
         channels = await store.threads.channels(name, CHANNELS)

@@ -20,7 +20,6 @@ _TALKATIVE = (
     "slack_sdk",
     "slack_bolt",
     "discord",
-    "aiosqlite",
     "alembic",
     "mcp",
 )

@@ -7,8 +7,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+import orjson
+
 from bot.app import App
 from bot.settings import Installation
+from harnesses import memory
+from storage.store import Store
 
 DAY = 86400
 STOP_SECONDS = 5
@@ -53,6 +57,14 @@ class ErasedCaches:
             self._seen = max(row.saved for row in rows)
 
 
+async def _erase_memories(store: Store, by: str) -> None:
+    """What was remembered in a person's turns may lie on the shelves of a channel or a team."""
+    for row in await store.admin.activity.states_holding(memory.PREFIX, orjson.dumps(by)):
+        version, data = row.version, row.data
+        while version and not await store.states.save(row.owner, row.name, memory.without(data, by), version):
+            version, data = await store.states.load(row.owner, row.name)
+
+
 async def forget(app: App, scope: str, id: str) -> int:
     """Erase what is kept of a `person` or a `channel`, and give the number of runs."""
     erasure, going = app.store.erasure, await app.store.runs.open_of(scope, id)
@@ -61,6 +73,8 @@ async def forget(app: App, scope: str, id: str) -> int:
     deadline = time.monotonic() + STOP_SECONDS
     while await erasure.undelivered([run.id for run in going]) and time.monotonic() < deadline:  # noqa: ASYNC110
         await asyncio.sleep(0.1)
+    if scope == "person":
+        await _erase_memories(app.store, f"person:{id}")
     folders = [app.resources.host.private(owner) for owner in await erasure.owners(scope, id)]
     runs = await erasure.forget(scope, id, [folder.name for folder in folders])
     await asyncio.to_thread(_remove, [*folders, app.install.cache / "files"])

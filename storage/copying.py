@@ -15,8 +15,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from storage import admin, tombstones  # noqa: F401 - `admin` adds its tables to the metadata
-from storage.database import blocking_engine, upsert
+from storage.database import upsert
 from storage.deliveries import UNSURE
+from storage.engines import blocking_engine
 from storage.errors import StorageError
 from storage.schema import check_revision, current_revision, upgrade
 from storage.tables import approvals, deliveries, keys, leases, metadata, runs, states
@@ -157,5 +158,9 @@ def _fence_the_past(connection: sa.Connection) -> None:
     undelivered = sa.select(deliveries.c.id, deliveries.c.refs).where(deliveries.c.finished == 0)
     for id, refs in connection.execute(undelivered).all():
         connection.execute(deliveries.update().filter_by(id=id).values(refs=(refs or {}) | {UNSURE: ""}))
+    # In a new database nothing tells which messages were answered since the backup, so catch-up starts from now.
+    for platform in connection.scalars(sa.select(deliveries.c.platform).distinct()).all():
+        start = upsert(connection, leases).values(name=f"platform:{platform}", mark=time.time())
+        connection.execute(start.on_conflict_do_nothing())
     mark = connection.scalar(leases.delete().filter_by(name=RESTORED).returning(leases.c.mark)) or 0
     connection.execute(leases.insert().values(name=RESTORED, mark=mark + 1))

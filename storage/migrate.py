@@ -7,7 +7,8 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from storage.copying import backup
-from storage.database import Database, blocking_engine
+from storage.database import Database
+from storage.engines import blocking_engine
 from storage.errors import StorageError
 from storage.schema import check_revision, current_revision, revisions, upgrade
 

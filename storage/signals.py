@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 import sqlalchemy as sa
 
-from storage.database import POSTGRES_WAITS, Database
+from storage.database import Database
+from storage.engines import POSTGRES_WAITS
 from storage.errors import StorageUnavailable
 
 CHANNEL = "threadcrew"

@@ -32,7 +32,7 @@ async def status(call: Call) -> Post:
     ]
     for lease in sorted(leases, key=lambda lease: lease.name):
         kind, _, name = lease.name.partition(":")
-        if kind == "platform":
+        if kind == "platform" and lease.holder:
             rows.append([name, _platform(lease, backlog.get(name, 0))])
     rows.append(["teams", ", ".join(await app.teams.names()) or "none"])
     return Post([Table(["part", "state"], rows)])

@@ -28,7 +28,7 @@ async def draw_answer(app: "App", adapter: Adapter, thread: str, report: Report)
     parts: list[Part] = [Text(report.text), *notes, _sources(report, app.install.sample)]
     if verified := app.teams.verified_note(report):
         parts.append(Note(verified))
-    if report.error:
+    if report.error and not any(report.error in note for note in report.notes):
         parts.insert(1, Note(f"⚠ Part of the work failed. {report.error}"))
     for file in report.artifacts:
         data = await store.files.read(thread, file.id)

@@ -14,6 +14,7 @@ from bot.delivery.outbox import Outbox
 from bot.feeds import Feed
 from bot.tasks import Tasks
 from storage.database import Row
+from storage.errors import StorageUnavailable
 
 if TYPE_CHECKING:
     from bot.app import App
@@ -22,9 +23,11 @@ log = structlog.get_logger()
 
 Kind = Literal["card", "text"]
 PACE_SECONDS = 0.1
-TICK_SECONDS = 0.5
+TICK_SECONDS = 0.3
 WORKING_SECONDS = 5
 QUEUED_SECONDS = 2
+CARD_AFTER_SECONDS = 0.3
+"""An answer that is ready sooner need not wait behind its own card for the channel's rate budget."""
 STREAM_AFTER_SECONDS = 0.3
 """Text that is whole sooner than this is posted whole, which saves the calls of a stream."""
 
@@ -70,7 +73,8 @@ class RunDelivery:
             await self._sign_of_life(True)
         if feed.report.started:
             await self._stop_telling()
-            await self._show("card", self._card(feed))
+            if now - feed.report.started >= CARD_AFTER_SECONDS:
+                await self._show("card", self._card(feed))
         elif now - self._run.created > QUEUED_SECONDS and not feed.local and not self._telling:
             self._telling = Tasks()
             self._telling.start(self._tell_of_queue())
@@ -86,7 +90,7 @@ class RunDelivery:
         try:
             await self._outbox.send("queued", Post([Note("Waiting for its turn. I will answer here.")]))
             await self._outbox.save()
-        except PlatformError as error:
+        except (PlatformError, StorageUnavailable) as error:
             log.warning("progress refused", run=self._run.id, cause=str(error))
 
     async def _stop_telling(self) -> None:

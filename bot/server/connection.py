@@ -15,7 +15,7 @@ from bot.tasks import Tasks, every
 
 log = structlog.get_logger()
 
-WATCH_SECONDS = 0.25
+WATCH_SECONDS = 0.5
 RETRY_SECONDS = 10
 SCHEDULE_SECONDS = 5
 YIELD_SECONDS = 60
@@ -74,7 +74,9 @@ class Connection:
         courier = app.couriers[name] = Courier(app, self.adapter, self.tasks)
         jobs = Tasks()
         listening = jobs.start(self.adapter.listen(self._listener), awaited=True)
-        jobs.start(every(0.5, courier.sweep))
+        jobs.start(
+            every(2 if app.store.db.is_sqlite else 0.5, courier.sweep)
+        )  # for what other processes store
         jobs.start(every(WATCH_SECONDS, catch_up.run))
         jobs.start(every(SCHEDULE_SECONDS, self._fire_schedules))
         try:

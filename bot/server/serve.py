@@ -2,9 +2,11 @@
 
 import asyncio
 import gc
+import os
 import signal
+import threading
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from functools import partial
 
 import structlog
@@ -31,7 +33,14 @@ log = structlog.get_logger()
 
 DRAIN_SECONDS = 20
 DELIVER_SECONDS = 5
+LEAVE_SECONDS = 10
 Job = Callable[[], Awaitable[object]]
+
+
+def exit_within(seconds: float, code: int) -> None:
+    """DBOS's threads wait for an absent database for ever, and would keep the process. Leaving loses nothing."""
+    (timer := threading.Timer(seconds, os._exit, [code])).daemon = True
+    timer.start()
 
 
 class Server:
@@ -50,6 +59,7 @@ class Server:
     async def run(self, port: int | None) -> None:
         """Until SIGTERM or SIGINT. Raises for a fault of the set-up."""
         async with AsyncExitStack() as stack:
+            stack.push(lambda failure, *_: exit_within(LEAVE_SECONDS, int(bool(failure))))
             await self._start_api(stack, port)
             await self._start_work(stack)
             for number in (signal.SIGINT, signal.SIGTERM):
@@ -165,7 +175,9 @@ class Server:
 
     async def _warm_up(self) -> None:
         """Index and load now, so that the first question does not wait. A fault here costs only its resource."""
-        teams = [(await self._app.teams.live(name)).team for name in await self._app.teams.names()]
+        teams = []
+        with suppress(StorageUnavailable):  # then the first question does it
+            teams = [(await self._app.teams.live(name)).team for name in await self._app.teams.names()]
         for name in sorted({name for team in teams for name in team.resources}):
             try:
                 await self._app.resources[name].check()
@@ -176,6 +188,7 @@ class Server:
         """We go on listening meanwhile: what arrives is stored, for whoever works next."""
         log.info("draining", turns=len(self._app.turns.running))
         self._health.draining = self._gate.closed = True
+        exit_within(DRAIN_SECONDS + DELIVER_SECONDS + LEAVE_SECONDS if self._worker.in_touch else 1, 0)
         await self._upkeep.cancel()
         await self._queue.close(DRAIN_SECONDS)
         # What is left after this is stored, and the next holder of the lease sends it.
