@@ -27,7 +27,8 @@ _COUNTED = {
 # MULTI is what DuckDB makes of a PIVOT, and of some ALTERs.
 _ALLOWED = {*_COUNTED, StatementType.SELECT, StatementType.MULTI}
 _ALLOWED |= {StatementType.CREATE, StatementType.ALTER, StatementType.DROP}
-# Python's own types would round or clamp these.
+_ROUNDED = frozenset(("TIMESTAMP_NS", "TIMESTAMPTZ_NS", "TIME_NS", "INTERVAL", "FLOAT"))
+_CLAMPED = re.compile(rb'"(?:9999-12-31|0001-01-01)')
 _AS_TEXT = ("DATE", "TIME", "INTERVAL", "FLOAT")
 _NUMBERED = re.compile(
     r"""(?P<quoted>'[^']*')|(?P<column>[(,]\s*\w+)\s+(?:
@@ -46,11 +47,10 @@ def load(job: Load) -> None:
 
 def query(job: Query) -> Rows:
     try:
-        with _reader(job.attached, job.work).cursor() as cursor:
-            statements = _statements(cursor, job.sql)
-            if len(statements) == 1 and statements[0].type == StatementType.SELECT:
-                _prepare(cursor, [name for name, _ in job.attached], job.seconds)
-                return _select(cursor, statements[0])
+        reader = _reader(job.attached, job.work, job.seconds)
+        statements = _statements(reader, job.sql)
+        if len(statements) == 1 and statements[0].type == StatementType.SELECT:
+            return _select(reader, statements[0])
         Path(job.work).mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=job.work) as folder:
             return _write(job, Path(folder))
@@ -63,9 +63,11 @@ def query(job: Query) -> Rows:
 
 
 @lru_cache(maxsize=4)
-def _reader(attached: tuple[tuple[str, str], ...], work: str) -> duck.Connection:
+def _reader(attached: tuple[tuple[str, str], ...], work: str, seconds: float) -> duck.Connection:
     """One instance for each set of databases, so that a query has no other set within its reach."""
-    return duck.connect(Path(work, secrets.token_hex(8)), attached)
+    connection = duck.connect(Path(work, secrets.token_hex(8)), attached)
+    _prepare(connection, [name for name, _ in attached], seconds)
+    return connection
 
 
 def _statements(cursor: duck.Connection, sql: str) -> list[duckdb.Statement]:
@@ -108,23 +110,22 @@ def _prepare(cursor: duck.Connection, names: list[str], seconds: float) -> None:
 
 
 def _select(connection: duck.Connection, statement: duckdb.Statement) -> Rows:
-    relation = connection.sql(statement)
-    columns, types = relation.columns, [str(type) for type in relation.types]
+    """In the rare case that Python's types would not hold the values, the query runs again to give them as text."""
+    described = connection.execute(statement).description
+    columns, types = [column[0] for column in described], [str(column[1]) for column in described]
+    rows = None if _ROUNDED.intersection(types) else cells.collect(columns, connection.fetchmany)
     as_text = [type.startswith(_AS_TEXT) and not type.endswith("]") for type in types]
-    if any(as_text):
+    if rows is None or (any(as_text) and any(map(_CLAMPED.search, rows.chunks))):
         cast = ", ".join(f"#{n}::VARCHAR" if text else f"#{n}" for n, text in enumerate(as_text, 1))
         connection.execute(f"SELECT {cast} FROM query({literal(statement.query)})")
-    else:
-        connection.execute(statement)
-    convert = [
-        cells.iso_stamp
-        if text and type.startswith("TIMESTAMP")
-        else _single
-        if type == "FLOAT"
-        else cells.cell
-        for type, text in zip(types, as_text, strict=True)
-    ]
-    return cells.collect(columns, connection.fetchmany, convert)
+        convert = [
+            _single if type == "FLOAT" else cells.iso_stamp if text else cells.cell
+            for type, text in zip(types, as_text, strict=True)
+        ]
+        rows = cells.collect(columns, connection.fetchmany, convert)
+    if rows.cut:
+        connection.execute("SELECT 1")  # lets go of the rest
+    return rows
 
 
 def _single(text: str) -> Cell:

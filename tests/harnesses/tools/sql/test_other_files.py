@@ -133,6 +133,7 @@ VALUES = {
 def test_values_survive_to_the_stored_rows_and_the_csv(read):
     table, sql = read("a\n1\n"), "SELECT " + ", ".join(f"{value} AS v" for value in VALUES)
     assert table.sql(sql) == [list(VALUES.values())]
+    assert table.sql("SELECT 'infinity'::DATE, DATE '9999-12-31'") == [["infinity", "9999-12-31"]]
     found = table.run(sql)
     header, line = to_csv(found.columns, found.chunks).decode("utf-8-sig").splitlines()
     assert header == ",".join("v" * len(VALUES))
