@@ -46,11 +46,15 @@ class Tasks:
 
 async def every(seconds: float, job: Callable[[], Awaitable[object]]) -> None:
     """Do a job now and then again and again. A failure costs only that round."""
+    outage = False
     while True:
         try:
             await job()
+            outage = False
         except (StorageUnavailable, Unavailable) as error:
-            log.warning("round skipped", job=getattr(job, "__qualname__", ""), cause=str(error))
+            if not outage:
+                log.warning("round skipped", job=getattr(job, "__qualname__", ""), cause=str(error))
+            outage = True
         except Exception:
             log.exception("round failed", job=getattr(job, "__qualname__", ""))
         await asyncio.sleep(seconds)

@@ -14,8 +14,6 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from storage.engines import POSTGRES_WAITS as POSTGRES_WAITS
-from storage.engines import blocking_engine as blocking_engine
 from storage.engines import guest_engine, pooled_engine
 from storage.errors import StorageError, StorageUnavailable
 
