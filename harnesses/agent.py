@@ -3,7 +3,7 @@
 from collections import Counter
 
 from harnesses import events, prompts
-from harnesses.dialogue import Dialogue, cut_short, text_of
+from harnesses.dialogue import Choice, Dialogue, cut_short, text_of
 from harnesses.errors import ConfigError, HarnessError
 from harnesses.gates import call_tool
 from harnesses.kit import Kit, equip
@@ -11,6 +11,7 @@ from harnesses.models import Model
 from harnesses.run import Run, calls_of
 from harnesses.team import Specialist
 from harnesses.together import together
+from harnesses.tools.figures import unfounded
 from harnesses.worker import Job, Worker
 
 SAME_FAILURES = 3
@@ -41,7 +42,7 @@ class Agent:
                 )
                 answer, problem = await worker.work(job), ""
             else:
-                answer, problem = await self._loop(self._open(model, kit, task), kit)
+                answer, problem = await self._loop(self._open(model, kit, task), kit, task)
             ended = events.Specialist(
                 path, "done", answer=answer, error=problem, code="cut_short" if problem else ""
             )
@@ -51,15 +52,21 @@ class Agent:
         run.record(ended)
         return ended
 
-    async def _loop(self, dialogue: Dialogue, kit: Kit) -> tuple[str, str]:
+    async def _loop(self, dialogue: Dialogue, kit: Kit, task: str) -> tuple[str, str]:
         """The answer, and why it may be incomplete. The last step is kept for answering with what it has."""
         run, failures = self._run, Counter[tuple[str, str]]()
         problem = f"It reached its limit of {run.limits.steps} steps."
+        choice: Choice = "auto"
         for step in range(max(run.limits.steps - 1, 1)):
             await dialogue.hear_corrections(fresh=step > 0)
-            reply = await dialogue.ask(kit.specs(), aloud=self._lone)
+            reply, choice = await dialogue.ask(kit.specs(), aloud=self._lone, choice=choice), "auto"
             if not (calls := calls_of(reply.message)):
-                return text_of(reply), cut_short(reply)
+                if step or not (skipped := self._skipped(text_of(reply), kit, task)):
+                    return text_of(reply), cut_short(reply)
+                run.withdraw()
+                dialogue.tell(prompts.NOT_RUN.format(skipped))
+                choice = "required"
+                continue
             ends = await together(
                 [call_tool(run, kit.tools, call, step, i, kit.context) for i, call in enumerate(calls)]
             )
@@ -79,6 +86,14 @@ class Agent:
         if not reply.message.get("content"):
             raise HarnessError(problem, code="limit_reached")
         return text_of(reply), problem
+
+    def _skipped(self, answer: str, kit: Kit, task: str) -> str:
+        """The tool that this first reply should have called, if it guesses at what that would give."""
+        if not (expected := [name for name, tool in kit.tools.items() if tool.expected]):
+            return ""
+        earlier = (text for exchange in self._run.history for text in (exchange.question, exchange.answer))
+        given = [task, self._run.turn.question, self._specialist.instructions, *kit.briefing, *earlier]
+        return expected[0] if "```sql" in answer or unfounded(answer, given) else ""
 
     def _open(self, model: Model, kit: Kit, task: str) -> Dialogue:
         run, top = self._run, "/" not in self._path

@@ -91,6 +91,8 @@ class Output:
     """Ids of files from the run's earlier outputs that are no longer to be sent."""
     usage: Usage | None = None
     """What the tool itself spent on models, as another team does."""
+    model: str = ""
+    """The `provider/model` that `usage` was spent on, when no Reply records it, as with embeddings."""
     writes: list[Write] = field(default_factory=list)
 
 

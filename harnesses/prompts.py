@@ -21,6 +21,7 @@ IMAGES = "Specialists cannot see the images, so write what matters from them int
 UNSEEN = "An attached image could not be read. Do not guess what it shows."
 NO_CALL = "You called nobody, so nothing is under way. Call a specialist now."
 NO_SOURCE = "No source gave you those figures. Call a specialist to look them up."
+NOT_RUN = "You have run nothing, so you know no result yet. Call {} now."
 WRAP_UP = "You can call no more tools. Answer now with what you have, and say what is missing."
 REPAIR = "Correct the answer so that it fits the schema. Change no fact."
 CUT = " [cut]"

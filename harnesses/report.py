@@ -144,11 +144,11 @@ class Report:
             case events.Tool():
                 self._apply_tool(entry)
             case events.Reply():
-                self.usage.add(entry.usage)
-                if entry.path in self.agents:
-                    self.agents[entry.path].usage.add(entry.usage)
+                self._spend(entry.path, entry.usage)
             case events.Briefing():
                 self.agents[entry.path].briefing = entry.outputs
+                for output in entry.outputs:
+                    self._spend(entry.path, output.usage)
             case events.Correction():
                 self.corrections = max(self.corrections, len(entry.texts))
             case events.Cut():
@@ -176,9 +176,14 @@ class Report:
         calls[entry.step, entry.index] = CallReport(
             entry.step, entry.index, entry.name, entry.arguments, entry.status, entry.output
         )
-        if entry.output and entry.output.usage:
-            self.usage.add(entry.output.usage)
-            self.agents[entry.path].usage.add(entry.output.usage)
+        if entry.output:
+            self._spend(entry.path, entry.output.usage)
+
+    def _spend(self, path: str, usage: Usage | None) -> None:
+        if usage:
+            self.usage.add(usage)
+            if path in self.agents:
+                self.agents[path].usage.add(usage)
 
     def _apply_final(self, entry: events.Final) -> None:
         self.status, self.text, self.error, self.code = entry.status, entry.text, entry.error, entry.code

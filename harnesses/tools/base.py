@@ -60,6 +60,8 @@ class Tool:
     """Its output is the agent's answer, with no further model call."""
     whole: bool = False
     """Its output is meant to be read to the end, so it may pass `Context.room` while the window allows."""
+    expected: bool = False
+    """An agent that gives new figures, or writes SQL as text, before it calls this is sent back once."""
     spec: Json = field(init=False)
 
     def __post_init__(self) -> None:

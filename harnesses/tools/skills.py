@@ -33,7 +33,7 @@ class Skill:
 
 def _read(folder: Path, name: str) -> str:
     """A text file in the folder. Hidden files, and links that lead out of it, count as missing."""
-    from charset_normalizer import from_bytes
+    from harnesses.tools.documents.formats.text import decode
 
     origin = f"{folder.name}/{name}"
     try:
@@ -45,12 +45,9 @@ def _read(folder: Path, name: str) -> str:
             raise FileNotFoundError
         if path.stat().st_size > MAX_BYTES:
             raise ConfigError(f"{origin} is over 1 MB.")
-        text = from_bytes(path.read_bytes()).best()
+        return decode(path.read_bytes())
     except (OSError, ValueError) as error:
-        raise ConfigError(f"{origin} is not a file that can be read.") from error
-    if text is None:
-        raise ConfigError(f"{origin} is not text.")
-    return re.sub(r"\r\n?", "\n", str(text))
+        raise ConfigError(f"{origin} is not a text file that can be read.") from error
 
 
 def _load(folder: Path) -> Skill:

@@ -32,6 +32,14 @@ async def test_a_document_question_takes_two_small_calls_and_a_data_question_thr
     assert max(Request(body["messages"], body["tools"]).estimate() for body in model.requests) < 900
 
 
+@pytest.mark.parametrize("guess", ["Revenue was 987,654.", "```sql\nselect count(*) from orders\n```"])
+async def test_an_analyst_that_answers_without_querying_is_sent_back(model, desk, guess):
+    query = call("query", {"sql": "select count(*) from orders"}, when="Call query now")
+    model.script(say(guess), query, say("360."))
+    assert (await desk.run("analyst: How many?")).text == "360."
+    assert [body.get("tool_choice") for body in model.requests] == [None, "required", None]
+
+
 async def test_uploads_need_no_change_to_the_team(model, desk):
     model.script(
         call("researcher", {"task": "What is the door code?"}, when="door.md (read by researcher)"),

@@ -66,7 +66,14 @@ class QueryTool:
         apart = several or any(isinstance(source.data, Database) for source in self._held.values())
         choices = tuple(dict.fromkeys([*sources, SCRATCH])) if apart else ()
         description = DESCRIPTION.format(f" in source {SCRATCH}" if apart else "")
-        return Tool("query", description, _parameters(choices, must_choose=several), self._parse, self._run)
+        return Tool(
+            "query",
+            description,
+            _parameters(choices, must_choose=several),
+            self._parse,
+            self._run,
+            expected=True,
+        )
 
     def _parse(self, given: Json) -> Any:
         arguments = parser(Arguments)(given | {"chart": given.get("chart") or None})
