@@ -76,7 +76,7 @@ class Briefer:
         elif rich or type != "text":
             parts.append(type)
         if rich and (values := column.values):
-            some = values if len(values) <= FEW_VALUES else values[:2]
+            some = values if len(values) <= FEW_VALUES else sorted(values[:5], key=len)[:2]
             parts.append(f"[{'|'.join(map(literal, some))}{'|…' * (some is not values)}]")
         note = self._notes.get(f"{table.name}.{column.name.strip(chr(34))}".lower())
         if about := "; ".join(filter(None, (column.about if rich or "date" not in type else "", note))):

@@ -4,7 +4,9 @@ import re
 import secrets
 import shutil
 import tempfile
+import time
 import zlib
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -65,9 +67,19 @@ def query(job: Query) -> Rows:
 @lru_cache(maxsize=4)
 def _reader(attached: tuple[tuple[str, str], ...], work: str, seconds: float) -> duck.Connection:
     """One instance for each set of databases, so that a query has no other set within its reach."""
+    _sweep(Path(work))
     connection = duck.connect(Path(work, secrets.token_hex(8)), attached)
     _prepare(connection, [name for name, _ in attached], seconds)
     return connection
+
+
+def _sweep(work: Path) -> None:
+    """Delete what killed queries left. No query runs for an hour."""
+    work.mkdir(parents=True, exist_ok=True)
+    with suppress(FileNotFoundError):  # another process is at it too
+        for path in work.rglob("*"):
+            if path.is_file() and path.stat().st_mtime < time.time() - 3600:
+                path.unlink()
 
 
 def _statements(cursor: duck.Connection, sql: str) -> list[duckdb.Statement]:

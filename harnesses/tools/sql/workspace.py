@@ -97,7 +97,7 @@ class Workspace:
         for _ in range(WRITE_ATTEMPTS):
             if call in self._store.writes:
                 return Rows(done=self._store.writes[call])
-            work = str(workers.host.cache / "sql")
+            work = str(workers.host.cache / "sql-work")
             job = Query(sql, tuple(self._paths.items()), seconds, work, bool(context), self._taken)
             rows: Rows = await workers.duckdb.call("query", job, timeout=seconds + 5)
             if not (context and rows.scratch):

@@ -71,11 +71,11 @@ class Builder:
         listed = {table.lower() for table in self.job.tables or ()}
         return name if not listed or listed & {known.lower() for known in (name, *aliases)} else None
 
-    def habits(self, names: Sequence[str], usual_decimal: str | None) -> Habits:
-        eastern = any(map(_EASTERN.search, names))
-        return Habits(
-            self.job.decimal, self.job.dates, "." if eastern else usual_decimal, eastern, self.job.uploaded
-        )
+    def habits(self, names: Sequence[str], separator: str = "") -> Habits:
+        """`separator` is that of a text file. Where decimal commas are used, files are not comma-separated."""
+        job, eastern = self.job, any(map(_EASTERN.search, names))
+        usual = "." if eastern or separator not in (";", "\t", "|") else None
+        return Habits(job.decimal, job.dates, usual, eastern, job.uploaded, typed=not separator)
 
     def stage(self, types: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         declared = ", ".join(f"c{n} {type}" for n, type in enumerate(types))
@@ -83,15 +83,13 @@ class Builder:
         with self.connection.appender("raw") as appender:
             appender.append_rows(rows)
 
-    def add_sheet(
-        self, name: str, lines: Iterable[layout.Line], usual_decimal: str | None, *aliases: str
-    ) -> None:
+    def add_sheet(self, name: str, lines: Iterable[layout.Line], separator: str, *aliases: str) -> None:
         """A table from cells as a person laid them out."""
         lines = iter(lines)
         head = list(itertools.islice(lines, layout.HEAD_ROWS))
         found = layout.find(head)
         body = found.body(itertools.chain(head[found.start :], lines))
-        size, habits = len(found.names), self.habits(found.names, usual_decimal)
+        size, habits = len(found.names), self.habits(found.names, separator)
         self.stage(["VARCHAR"] * size, ([tidy(cell) for cell in cells] for cells in body))
         readings, notes = drop_totals(self.connection, size, lambda rows: self.plan(rows, size, habits))
         for n, column in enumerate(found.names):

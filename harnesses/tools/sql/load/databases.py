@@ -97,7 +97,7 @@ def _sqlite_table(builder: Builder, source: sqlite3.Connection, table: str, name
             values = columns.scanned(
                 connection, "raw", f"c{n}", dates_only=held[n] == {"text"} and _is_text(said)
             )
-            reading = _midnights(builder, columns.decide([values], builder.habits(names, "."))[0], f"c{n}")
+            reading = _midnights(builder, columns.decide([values], builder.habits(names))[0], f"c{n}")
         read[names[n]] = f"c{n}", reading
     return builder.add(name, read)
 

@@ -21,7 +21,7 @@ _PROBE_BYTES = 1 << 13
 _BLOCK = 1 << 20
 
 
-def load_large(builder: Builder, name: str, file: TextIO, separator: str, usual: str | None) -> bool:
+def load_large(builder: Builder, name: str, file: TextIO, separator: str) -> bool:
     """False, with nothing made, if any row needs the closer look that `Builder.add_sheet` gives."""
     head = list(itertools.islice(read_lines(file, separator), layout.HEAD_ROWS))
     found = layout.find(head)
@@ -37,7 +37,7 @@ def load_large(builder: Builder, name: str, file: TextIO, separator: str, usual:
             shutil.copyfileobj(file, out, _BLOCK)
         _cut_footer(copy, separator, found, above)
         sample += [cells for cells in _probe(copy, separator) if len(cells) == len(found.names)]
-        readings = _plan(builder, found.names, sample, usual)
+        readings = _plan(builder, found.names, sample, separator)
         if not readings:
             return False
         read = {column: (f"c{n}", _guarded(readings[n])) for n, column in enumerate(found.names)}
@@ -86,11 +86,11 @@ def _cut_footer(copy: Path, separator: str, found: layout.Layout, above: int) ->
         found.note(layout.BELOW, [(before + 1, cells) for _, cells in footer])
 
 
-def _plan(builder: Builder, names: list[str], sample: list[list[str]], usual: str | None) -> list[Reading]:
+def _plan(builder: Builder, names: list[str], sample: list[list[str]], separator: str) -> list[Reading]:
     """Nothing, unless each reading rests on its own column and can be checked by a pattern."""
     cells = [[*filter(None, column)] for column in zip(*sample, strict=True)]
     values = [columns.Values({}, list) if columns.is_prose(c) else columns.sampled(c) for c in cells]
-    readings = columns.decide(values, builder.habits(names, usual))
+    readings = columns.decide(values, builder.habits(names, separator))
     for name, reading, column, given in zip(names, readings, values, cells, strict=True):
         figures = [value for value in column.shapes if value not in reading.blanks]
         marked = reading.numeric and any("." in value or "," in value for value in figures)

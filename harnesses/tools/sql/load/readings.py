@@ -31,6 +31,8 @@ class Habits:
     """The mark that this kind of file has unless it shows otherwise."""
     eastern: bool = False
     uploaded: bool = False
+    typed: bool = False
+    """The file has numbers of its own, as a workbook does, which arrive here with a point whatever else it holds."""
 
 
 @dataclass(slots=True)
@@ -97,6 +99,8 @@ def read_numbers(values: Sequence[str], habits: Habits) -> Reading | None:
         )
     unsure = next((value for value, number in found.items() if number.ambiguous), "") if marks[1:] else ""
     mark = (habits.decimal or habits.usual_decimal) if unsure else marks[0]
+    if habits.typed and "." in unsure:
+        mark = "."
     if mark is None:
         cure = (
             "Say which mark is the decimal one" if habits.uploaded else 'Set `decimal: "."` or `decimal: ","`'
@@ -108,6 +112,8 @@ def read_numbers(values: Sequence[str], habits: Habits) -> Reading | None:
     reading.decimal = None if marks[1:] else mark
     if unsure and not habits.decimal and "," in unsure and units in ([], ["€"]):
         reading.note = f"was read with the comma as a thousands mark, as in {quoted(unsure)}."
+    elif unsure and mark == "," and habits.usual_decimal == ".":
+        reading.note = f"was read with the comma as the decimal mark, which decides {quoted(unsure)}."
     return reading
 
 

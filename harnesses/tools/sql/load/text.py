@@ -53,14 +53,13 @@ def load_text(builder: Builder, path: Path) -> None:
             return
         if head and head[0].lstrip().lower().startswith(("<!doctype", "<html", "<?xml", "<table")):
             raise ValueError("it is a web page or XML, not a table of text")
-        usual = "." if separator in (",", _ONE_COLUMN) else None
         if not stated and path.stat().st_size > LARGE_BYTES:
             file.seek(0)
-            if load_large(builder, name, file, separator, usual):
+            if load_large(builder, name, file, separator):
                 return
         file.seek(0)
         lines = read_lines(file, separator)
-        builder.add_sheet(name, itertools.islice(lines, bool(stated), None), usual, stem)
+        builder.add_sheet(name, itertools.islice(lines, bool(stated), None), separator, stem)
 
 
 def _widths(head: list[str], separator: str) -> list[int]:

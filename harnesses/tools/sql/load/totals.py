@@ -10,7 +10,7 @@ from harnesses.tools.sql.load.layout import shown
 from harnesses.tools.sql.load.readings import Reading, kind_of
 
 _WORDS = (
-    "(?:grand |sub[- ]?|sous-)?tota(?:l|ls|le|les|al|lt|ux)|sum|summ[ae]|suma|somm[ae]|soma|overall|average|mean|"
+    "(?:grand |sub[- ]?|sous-)?tota(?:l|ls|le|les|al|lt|ux)|sum|summ[ae]|suma|somm[ae]|soma|overall|all$|average|mean|"
     "(?:gesamt|zwischen|end)(?:summe|ergebnis)|gesamt|insgesamt|ergebnis|eindtotaal|i alt|yhteensä|razem|ogółem|"
     "celkem|spolu|összesen|ukupno|kokku|toplam|σύνολο|итого|всего|итог|разом|всього|общо|"
     "[合総總总小][計计]|計|汇总|平均|합계|총계|소계"

@@ -37,7 +37,7 @@ def load_workbook(builder: Builder, path: Path) -> None:
         )
         if name := builder.name(identifier(wanted), *aliases):
             with builder.reading(f"Sheet {sheet.name} of {builder.file}"):
-                builder.add_sheet(name, _lines(sheet), ".", *dict.fromkeys(aliases))
+                builder.add_sheet(name, _lines(sheet), "", *dict.fromkeys(aliases))
 
 
 def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:

@@ -35,6 +35,10 @@ def test_each_sheet_is_a_table(read, tmp_path):
     assert tables.sql("SELECT sum(cost) FROM costs") == [[3]]
 
 
+def test_a_real_number_is_never_regrouped_by_text_beside_it(read):
+    assert read('[{"a": 1.234, "b": "1,5"}]', name="t.json", decimal=",").rows == [[D("1.234"), D("1.5")]]
+
+
 def test_a_lone_sheet_is_named_after_its_file(read, tmp_path):
     with xlsxwriter.Workbook(path := tmp_path / "my-costs.xlsx") as book:
         book.add_worksheet("Sheet1").write_column("A1", ["cost", 1, 2])

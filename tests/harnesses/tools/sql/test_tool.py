@@ -74,7 +74,7 @@ async def test_time_and_memory_are_limited_and_stop_ends_the_work(shop, analyst)
         await hasty.call(SLOW)
     with pytest.raises(ToolError, match=r"(?i)memory|alloc"):
         await shop.call("SELECT len(repeat('x', 3900000000))")
-    await shop.call("SELECT 1")
+    assert await shop.rows("SELECT count(*) FROM orders") == [[3]]
     (child,) = shop.held["sales"].workers.duckdb._all
     running = asyncio.create_task(shop.call(SLOW))
     while shop.held["sales"].workers.duckdb._idle:
