@@ -142,7 +142,7 @@ class Server:
         for seconds, job in (
             *([] if app.store.db.is_sqlite else [(1, worker.spread_backlog)]),
             (5, partial(approvals.expire_overdue, app)),
-            (5, worker.adopt_orphans),
+            (10, worker.adopt_orphans),
             (60, self._queue.tidy),
             (3600, partial(retention.expire, app)),
         ):
