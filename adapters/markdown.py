@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block.table import escapedSplit
-from markdown_it.token import Token
 from wcwidth import iter_graphemes
 
 from adapters.outbound import Table, Text
@@ -14,10 +13,12 @@ from adapters.outbound import Table, Text
 Size = Callable[[str], int]
 """A text's length as a platform counts it: the sum over its characters, each of which is at least 1."""
 
-_BLOCKS = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "text_join"])
-_INLINE = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
+_BLOCKS = MarkdownIt("commonmark", {"html": False}).disable(["inline", "text_join", "reference"])
+_INLINE = MarkdownIt("commonmark", {"html": False})
 
-_MARKUP = re.compile(r"[*_`\[\\&<~]")
+_MARKUP = re.compile(r"[*_`\[\\&<]")
+_RULE_CELL = re.compile(r":?-+:?")
+_LIST_MARK = re.compile(r"^[> \t]*(?:[-*+]|\d{1,9}[.)]) +(?=\|)")
 _NUMBER = re.compile(r"[(+−-]?[$€£¥]?-?\d[\d,. ]*(?:%|[kKMB]|[$€£¥])?\)?")
 _SPAN = re.compile(r"`[^`\n]+`|\[[^\[\]\n]*\]\([^()\n]*\)|\*\*[^*\n]+\*\*|\*[^*\s][^*\n]*\*|~~[^~\n]+~~")
 _NO_BLOCK = r"(?!```|~~~|[#>*+-]{1,6} )"
@@ -39,38 +40,49 @@ def utf16_size(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
+def shorten(text: str, limit: int) -> str:
+    if utf16_size(text) <= limit:
+        return text
+    return text[:limit].encode("utf-16-le", "replace")[: 2 * limit - 2].decode("utf-16-le", "ignore") + "…"
+
+
 def plain(markdown: str) -> str:
-    """One line of Markdown as a reader sees it. A link keeps its address, in brackets."""
+    """One line of Markdown as a reader sees it. A link keeps its address, in brackets.
+
+    Marks stay where a figure would change without them, as in `2*3*4` or a price that is struck out.
+    """
     if not _MARKUP.search(markdown):
         return markdown
-    words, url = [], ""
+    words, url, marks = [""], "", []
     for token in _INLINE.parseInline(re.sub(r"<br ?/?>", " ", markdown))[0].children or ():
         if token.type == "link_open":
             url = "" if token.markup == "autolink" else str(token.attrs["href"])
-        elif token.type == "link_close" and url:
-            words.append(f" ({url})")
+        elif token.type == "link_close":
+            words.append(f" ({url})" if url else "")
+        elif token.nesting > 0:
+            before = words[-1][-1:]
+            marks.append(token.markup if before.isascii() and before.isalnum() else "")
+            words.append(marks[-1])
         else:
-            words.append(token.content)
+            words.append(marks.pop() if token.nesting else token.content)
     return "".join(words)
 
 
 def cut_tables(markdown: str) -> list[Text | Table]:
-    """The prose and the tables, in order. Cells are plain text; pipes inside code are left alone."""
-    lines = _lines(markdown)
-    tokens = _BLOCKS.parse(markdown) if "|" in markdown else []
+    """The prose and the tables, in order. Cells are plain text; pipes inside code are left alone.
+
+    The parser's own tables would drop the cells that have no column, and take the sentence below for a row.
+    """
     parts: list[Text | Table] = []
-    done = 0
-    for index, token in enumerate(tokens):
-        if token.type == "table_open" and token.map:
-            start, end = token.map
-            # Markdown would read a sentence right under a table as one more row.
-            end = next((n for n in range(start + 2, end) if "|" not in lines[n]), end)
-            parts += [
-                Text("\n".join(lines[done:start]).strip("\n")),
-                _table(tokens, index, lines[start + 2 : end]),
-            ]
-            done = end
-    parts.append(Text("\n".join(lines[done:]).strip("\n")))
+    held: list[str] = []
+    for block in cut_code(markdown) if "|" in markdown else ["\n".join(_lines(markdown))]:
+        for found in [block.source] if isinstance(block, Code) else _lines_and_tables(block.split("\n")):
+            if isinstance(found, Table):
+                parts += [Text("\n".join(held).strip("\n")), found]
+                held = []
+            else:
+                held.append(found)
+    parts.append(Text("\n".join(held).strip("\n")))
     return [part for part in parts if isinstance(part, Table) or part.markdown.strip()]
 
 
@@ -78,23 +90,55 @@ def _lines(markdown: str) -> list[str]:
     return re.split(r"\r\n?|\n", markdown)
 
 
-def _table(tokens: list[Token], index: int, lines: list[str]) -> Table:
-    columns, right = [], []
-    while (token := tokens[index := index + 1]).type != "thead_close":
-        if token.type == "th_open":
-            columns.append(plain(tokens[index + 1].content))
-            right.append("right" in str(token.attrs.get("style")))
-    rows = [_row(line, len(columns)) for line in lines]
-    numeric = [right[i] or _all_numbers([row[i] for row in rows]) for i in range(len(columns))]
-    return Table(columns, rows, numeric)
+def _lines_and_tables(lines: list[str]) -> Iterator[str | Table]:
+    at = 0
+    while at < len(lines):
+        end, table = at + 1, None
+        if "|" in lines[at] and end < len(lines) and (rule := _rule(lines[end])):
+            header, walled = _cells(_LIST_MARK.sub("", lines[at])), _is_walled(lines[end])
+            if len(header) == len(rule):
+                rest = range(at + 2, len(lines))
+                end = next((n for n in rest if not _is_row(lines[n], walled)), len(lines))
+                table = _table(header, rule, lines[at + 2 : end])
+        yield from [table] if table else lines[at:end]
+        at = end
 
 
-def _row(line: str, width: int) -> list[str]:
-    """Read from the line itself, since the parser drops the cells that have no column."""
+def _is_walled(line: str) -> bool:
+    return line.lstrip("> \t").startswith("|")
+
+
+def _is_row(line: str, walled: bool) -> bool:
+    return (_is_walled(line) or line.rstrip().endswith("|")) if walled else "|" in line
+
+
+def _cells(line: str) -> list[str]:
     cells = escapedSplit(line.lstrip("> \t").rstrip().removeprefix("|"))
-    if len(cells) > 1 and not cells[-1]:
-        cells.pop()
-    cells[width - 1 :] = ["|".join(cells[width - 1 :])] if len(cells) >= width else []
+    return cells[:-1] if len(cells) > 1 and not cells[-1] else cells
+
+
+def _rule(line: str) -> list[str]:
+    """The cells of the line under a header. Empty for any other line."""
+    cells = [cell.strip() for cell in _cells(line)] if "|" in line and "-" in line else []
+    return cells if all(map(_RULE_CELL.fullmatch, cells)) else []
+
+
+def _table(header: list[str], rule: list[str], lines: list[str]) -> Table | None:
+    """None if it would be nearly all padding, and so far larger than what was written."""
+    width = len(header)
+    if width * len(lines) > 4 * sum(map(len, lines)) + 2 * width:
+        return None
+    rows = [_row(_cells(line), width) for line in lines]
+    numeric = [
+        (mark[0], mark[-1]) == ("-", ":") or _all_numbers([row[i] for row in rows])
+        for i, mark in enumerate(rule)
+    ]
+    return Table(_row(header, width), rows, numeric)
+
+
+def _row(cells: list[str], width: int) -> list[str]:
+    if len(cells) > width:
+        cells = [*cells[: width - 1], "|".join(cells[width - 1 :])]
     return [plain(cell.strip()) for cell in cells] + [""] * (width - len(cells))
 
 

@@ -4,11 +4,13 @@ import re
 
 from wcwidth import wcswidth
 
+from adapters.markdown import shorten
 from adapters.outbound import Table
 
 GAP = "  "
 RECORD_RULE = "─" * 20
-LONGEST_LABEL = 20
+PADDED_LABEL = 20
+REPEATED_LABEL = 40
 
 _UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
 """Line breaks, other controls, and marks that would turn the rest of the line around."""
@@ -42,13 +44,20 @@ def align(table: Table, limit: int | None = None) -> list[str] | None:
 
 
 def records(table: Table) -> list[str]:
-    """For a table too wide to align: each row as a rule, then a `column: value` line for each cell."""
-    labels = [f"{name}:" for name in _cells(table.columns)]
-    columns = min(max(map(width, labels), default=0), LONGEST_LABEL)
-    labels = [_pad(label, columns) for label in labels]
+    """For a table too wide to align: each row as a rule, then a `column: value` line for each cell.
+
+    A long column name is written in full only once.
+    """
+    names = _cells(table.columns)
+    columns = min(max(map(width, names), default=0) + 1, PADDED_LABEL)
+    whole = [_pad(f"{name}:", columns) for name in names]
+    short = [_pad(f"{shorten(name, REPEATED_LABEL)}:", columns) for name in names]
     return [
-        "\n".join(
-            [RECORD_RULE, *(f"{label} {cell}".rstrip() for label, cell in zip(labels, row, strict=True))]
-        )
-        for row in map(_cells, table.rows or [[""] * len(labels)])
+        _record(short if number else whole, _cells(row))
+        for number, row in enumerate(table.rows or [[""] * len(names)])
     ]
+
+
+def _record(labels: list[str], row: list[str]) -> str:
+    lines = (f"{label} {cell}".rstrip() for label, cell in zip(labels, row, strict=True))
+    return "\n".join([RECORD_RULE, *lines])

@@ -6,9 +6,9 @@ from weakref import WeakValueDictionary
 import aiohttp
 from discord.http import Route
 
+from adapters.background import Background
 from adapters.base import Adapter, Check, Listener, Live, PlatformError, Unavailable
 from adapters.discord import layout
-from adapters.discord.background import Background
 from adapters.discord.checks import run_checks
 from adapters.discord.directory import NAME, Directory, target
 from adapters.discord.events import Events
@@ -19,6 +19,7 @@ from adapters.discord.live import LiveMessage
 from adapters.discord.sender import Sender, attempt
 from adapters.discord.setup import Options
 from adapters.discord.threads import Threads
+from adapters.downloads import read_within
 from adapters.inbound import Attachment, Message, Person, Place, Remark
 from adapters.outbound import Post, Table
 
@@ -36,7 +37,7 @@ class DiscordAdapter(Adapter):
         self._sender = sender = Sender(client.rest, directory)
         self._threads = Threads(client, directory, sender)
         self._interactions = Interactions(client.rest, directory, sender)
-        self._typing = Background()
+        self._typing = Background("typing could not be shown")
         self._drafts: WeakValueDictionary[Place, Live] = WeakValueDictionary()
 
     async def open(self) -> None:
@@ -76,22 +77,18 @@ class DiscordAdapter(Adapter):
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         """The address is signed, so no token goes with it."""
-        data, timeout = bytearray(), aiohttp.ClientTimeout(DOWNLOAD_SECONDS)
+        timeout = aiohttp.ClientTimeout(DOWNLOAD_SECONDS)
         try:
             async with aiohttp.request("GET", attachment.ref, timeout=timeout) as response:
                 if response.status >= 500:
                     raise Unavailable(f"Discord's file server failed with status {response.status}.")
                 if response.status != 200:
                     raise PlatformError("Discord no longer has it, or its link has expired. Attach it again.")
-                async for chunk in response.content.iter_any():
-                    data += chunk
-                    if len(data) > limit:
-                        raise PlatformError(f"it is over {limit:,} bytes")
+                return await read_within(response, limit)
         except (aiohttp.ClientError, OSError) as error:
             raise Unavailable(
                 f"Discord's file server could not be reached ({type(error).__name__})."
             ) from error
-        return bytes(data)
 
     def page_size(self, table: Table) -> int:
         return layout.page_size(table)

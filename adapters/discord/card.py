@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from adapters.discord import widgets
-from adapters.discord.incoming import walk
-from adapters.discord.markup import escape, fence, shorten
+from adapters.discord.markup import escape, fence
 from adapters.discord.rest import Json
-from adapters.markdown import utf16_size
+from adapters.discord.widgets import walk
+from adapters.markdown import shorten, utf16_size
 from adapters.outbound import Button, Card, Chip, Step
 
 _COLOURS = {

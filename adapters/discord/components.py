@@ -10,8 +10,8 @@ from typing import NamedTuple
 from adapters import markdown
 from adapters.discord import markup, widgets
 from adapters.discord.card import draw_card
-from adapters.discord.incoming import walk
 from adapters.discord.rest import Json
+from adapters.discord.widgets import walk
 from adapters.outbound import Buttons, Card, Note, Part, Post, Text, Upload
 
 SUPPRESS_EMBEDS, EPHEMERAL, COMPONENTS_V2 = 1 << 2, 1 << 6, 1 << 15
@@ -49,7 +49,7 @@ def draw(piece: Post, id: int | None = None) -> Body:
         components[0]["id"] = id
     attachments = [
         {"id": str(index), "filename": upload.name}
-        | ({"description": markup.shorten(upload.alt, 1024)} if upload.alt else {})
+        | ({"description": markdown.shorten(upload.alt, 1024)} if upload.alt else {})
         for index, upload in enumerate(uploads)
     ]
     body = _quiet(COMPONENTS_V2) | {"components": components, "attachments": attachments}
@@ -86,9 +86,9 @@ def _file_name(name: str, taken: list[Upload]) -> str:
 def _upload(upload: Upload) -> list[Json]:
     media = {"url": f"attachment://{upload.name}"}
     if upload.type in IMAGE_TYPES:
-        item = {"media": media, "description": markup.shorten(upload.alt or upload.name, 1024)}
+        item = {"media": media, "description": markdown.shorten(upload.alt or upload.name, 1024)}
         return [{"type": widgets.GALLERY, "items": [item]}]
-    about = markup.note(Note(markup.shorten(upload.alt, 150)))
+    about = markup.note(Note(markdown.shorten(upload.alt, 150)))
     return [{"type": widgets.FILE, "file": media}, *([widgets.text(about)] if about else [])]
 
 
@@ -113,7 +113,9 @@ def _zipped(upload: Upload) -> Upload | Note:
 
 
 def _not_attached(upload: Upload, cause: str) -> Note:
-    return Note(f"⚠ {markup.shorten(upload.name, 50)} could not be attached. {markup.shorten(cause, 120)}")
+    return Note(
+        f"⚠ {markdown.shorten(upload.name, 50)} could not be attached. {markdown.shorten(cause, 120)}"
+    )
 
 
 def without_uploads(piece: Post, cause: str) -> Post:

@@ -10,9 +10,9 @@ from discord.http import Route
 
 from adapters.base import PlatformError
 from adapters.discord.gateway import Gateway
-from adapters.discord.recent import Recent
 from adapters.discord.rest import Json, Refused
 from adapters.inbound import Person, Place, Standing
+from adapters.recent import Recent
 
 log = structlog.get_logger()
 

@@ -8,19 +8,19 @@ from weakref import WeakValueDictionary
 
 import structlog
 
+from adapters.background import Background
 from adapters.base import Listener, Unavailable
 from adapters.discord import slash
-from adapters.discord.background import Background
 from adapters.discord.directory import Directory
 from adapters.discord.gateway import Gateway
 from adapters.discord.history import History
 from adapters.discord.incoming import is_from_others
 from adapters.discord.interactions import Interactions
-from adapters.discord.recent import Recent
 from adapters.discord.rest import Json, Refused
 from adapters.discord.setup import guilds_line
 from adapters.inbound import Message, Reaction
 from adapters.outbound import Post
+from adapters.recent import Recent
 
 log = structlog.get_logger()
 
@@ -28,7 +28,9 @@ RETRY_SECONDS = (0.5, 2, 10, 30)
 """Discord has no acknowledgement and never sends an event again, so a failed one is retried here."""
 SYNC_RETRY_SECONDS = 60
 THUMBS = {"👍": True, "👎": False}
-UNREADABLE = "Discord hid your message from me, since it mentions my role. Mention me, the app, instead."
+UNREADABLE = (
+    "Discord hid your message from me. Mention me, the app and not its role, or reply with the ping left on."
+)
 
 
 class Events:
@@ -42,16 +44,14 @@ class Events:
     ) -> None:
         self._client, self._directory, self._history = client, directory, history
         self._interactions, self._listener = interactions, listener
-        self._tasks = Background()
+        self._tasks = Background("a Discord event was not handled")
         self._order: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._unlisted: Recent[str, bool] = Recent()
 
     async def run(self) -> None:
         handlers: dict[str, Callable[[Json], None]] = {
             "MESSAGE_CREATE": self._on_message,
-            "INTERACTION_CREATE": lambda event: self._tasks.start(
-                self._interactions.handle(event, self._listener)
-            ),
+            "INTERACTION_CREATE": self._on_interaction,
             "MESSAGE_REACTION_ADD": partial(self._on_reaction, added=True),
             "MESSAGE_REACTION_REMOVE": partial(self._on_reaction, added=False),
         }
@@ -91,6 +91,9 @@ class Events:
             self._unlisted.put(guild, True)
             log.warning("ignoring a Discord server that is not in discord.guilds", server=guild)
         return False
+
+    def _on_interaction(self, event: Json) -> None:
+        self._tasks.start(self._interactions.handle(event, self._listener))
 
     def _on_message(self, event: Json) -> None:
         if is_from_others(event, self._client.me) and self._is_served(event):

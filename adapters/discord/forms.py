@@ -2,10 +2,9 @@
 
 from adapters.base import PlatformError
 from adapters.discord import widgets
-from adapters.discord.incoming import walk
-from adapters.discord.markup import shorten
 from adapters.discord.rest import Json
-from adapters.markdown import utf16_size
+from adapters.discord.widgets import walk
+from adapters.markdown import shorten, utf16_size
 from adapters.outbound import Field, Form
 
 MAX_TITLE = 45

@@ -7,8 +7,9 @@ from discord.utils import DISCORD_EPOCH, time_snowflake
 from adapters.discord.components import mark
 from adapters.discord.directory import Directory, target
 from adapters.discord.gateway import Gateway
-from adapters.discord.incoming import is_from_others, to_message, to_remark, walk
+from adapters.discord.incoming import is_from_others, to_message, to_remark
 from adapters.discord.rest import Json, Refused, messages
+from adapters.discord.widgets import walk
 from adapters.inbound import Message, Place, Remark
 
 PAGE = 100

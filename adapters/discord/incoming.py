@@ -7,6 +7,7 @@ from discord.utils import snowflake_time
 
 from adapters.discord.directory import display_name, our_id
 from adapters.discord.rest import Json
+from adapters.discord.widgets import walk
 from adapters.inbound import Attachment, Message, Place, Remark
 
 WRITTEN_TYPES = (0, 19, 20, 23)
@@ -93,14 +94,6 @@ def _other_text(event: Json) -> Iterator[str]:
             fields = (f"{field['name']}: {field['value']}" for field in embed.get("fields", ()))
             yield "\n".join(filter(None, [embed.get("title"), embed.get("description"), *fields]))
     yield from (component.get("content", "") for component in walk(event))
-
-
-def walk(holder: Json) -> Iterator[Json]:
-    """Every component of a message or form, at any depth."""
-    inner = (holder.get("component"), holder.get("accessory"))
-    for component in (*(holder.get("components") or ()), *filter(None, inner)):
-        yield component
-        yield from walk(component)
 
 
 def _attachments(event: Json) -> list[Attachment]:

@@ -12,12 +12,13 @@ from adapters.discord import forms, layout, slash
 from adapters.discord.components import command_of
 from adapters.discord.directory import Directory, our_id, target
 from adapters.discord.markup import escape
-from adapters.discord.recent import Recent
 from adapters.discord.reply import CHOICES, MODAL, Reply
 from adapters.discord.rest import Json, Refused, Rest
 from adapters.discord.sender import Sender, attempt
 from adapters.inbound import Command, Place
 from adapters.outbound import MAX_COMMAND, Button, Form, Note, Post, Replace, Response
+from adapters.recent import Recent
+from adapters.splitting import split_aside
 
 log = structlog.get_logger()
 
@@ -103,7 +104,7 @@ class Interactions:
             return
         try:
             direct = place if place.direct else await self._directory.direct_place(place.asker)
-            for piece in layout.split(post):
+            for piece in await split_aside(layout.split, post):
                 await self._sender.post(direct, piece, secrets.token_hex(12))
         except Refused:
             if not place.direct:

@@ -14,7 +14,7 @@ import aiohttp
 import discord
 from discord.http import HTTPClient, Route
 
-from adapters.discord.recent import Recent
+from adapters.recent import Recent
 
 CALLS_PER_WINDOW = 45
 WINDOW_SECONDS = 1.1
@@ -100,7 +100,7 @@ class Limits:
         self._names: Mapping[str, str] = http._bucket_hashes
         """Discord's name for each route's bucket, as the SDK learns them. Routes may share one."""
         self._buckets: Recent[str, Bucket] = Recent()
-        self._overall = Overall()
+        self._http, self._overall = http, Overall()
         http.get_ratelimit = self._bucket  # type: ignore[assignment, method-assign]
 
     def _bucket(self, key: str) -> Bucket:
@@ -115,6 +115,14 @@ class Limits:
         return self._buckets.put(
             key, next(filter(None, earlier), None) or Bucket(None if by_token else self._overall)
         )
+
+    def end_stranded_pause(self) -> None:
+        """On a global 429 the SDK stops all calls, and only the call that got it lets them go on again.
+
+        If that call is cancelled meanwhile, nothing would ever be sent again.
+        """
+        if (over := self._http._global_over) and not over.is_set():
+            asyncio.get_running_loop().call_later(WINDOW_SECONDS, over.set)
 
     def of(self, route: Route) -> Bucket:
         return self._bucket(f"{self._names.get(route.key, route.key)}:{route.major_parameters}")

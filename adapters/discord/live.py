@@ -1,9 +1,10 @@
 """A message that grows or changes by paced edits."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
-from adapters.base import Live
+from adapters.base import Live, Unavailable
 from adapters.discord import layout
 from adapters.discord.components import mark
 from adapters.discord.directory import target
@@ -14,6 +15,8 @@ from adapters.inbound import Place
 from adapters.outbound import Post, Text
 
 EDIT_SECONDS = 1.2
+PROGRESS_SECONDS = 5
+"""Progress must not hold the answer up for long, and the SDK retries a 500 for 25 seconds."""
 
 
 class LiveMessage(Live):
@@ -34,8 +37,12 @@ class LiveMessage(Live):
             Text(part.markdown[:MAX_CHARACTERS]) if isinstance(part, Text) else part for part in post.parts
         ]
         if (piece := layout.split(Post(start))[0]) != self._shown:
-            await self._draw(piece)
-            self._shown, self._next = piece, time.monotonic() + EDIT_SECONDS
+            try:
+                async with asyncio.timeout(PROGRESS_SECONDS):
+                    await self._draw(piece)
+            except TimeoutError:
+                raise Unavailable("Discord was too slow to show progress.") from None
+        self._shown, self._next = piece, time.monotonic() + EDIT_SECONDS
         return True
 
     async def close(self, post: Post) -> None:

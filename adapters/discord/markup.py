@@ -25,12 +25,6 @@ _FOREIGN = re.compile(
 """What Discord would not draw, or would read in a way of its own."""
 
 
-def shorten(text: str, limit: int) -> str:
-    if utf16_size(text) <= limit:
-        return text
-    return text[:limit].encode("utf-16-le", "replace")[: 2 * limit - 2].decode("utf-16-le", "ignore") + "…"
-
-
 def escape(text: str) -> str:
     """Untrusted text as one line that shows as it is."""
     return _SPECIAL.sub(lambda found: found[1] or f"\\{found[0]}", " ".join(text.split()))

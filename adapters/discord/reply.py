@@ -7,6 +7,7 @@ from adapters.discord.components import EPHEMERAL, Body
 from adapters.discord.rest import Json, Rest
 from adapters.discord.sender import put
 from adapters.outbound import Post, Upload
+from adapters.splitting import split_aside
 
 MESSAGE, THINKING, SEEN, UPDATE, CHOICES, MODAL = 4, 5, 6, 7, 8, 9
 """The kinds of first response."""
@@ -54,7 +55,7 @@ class Reply:
 
     async def show(self, post: Post, *, replace: bool = False) -> None:
         """To this person alone; with `replace`, its first piece takes the place of the clicked message."""
-        pieces = layout.split(post)
+        pieces = await split_aside(layout.split, post)
         if any(isinstance(part, Upload) for part in pieces[0].parts):
             await self.defer()  # An upload may take longer than the three seconds.
         if replace and self.clicked:

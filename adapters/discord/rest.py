@@ -78,7 +78,7 @@ class Rest:
         while True:
             try:
                 async with asyncio.timeout(CALL_SECONDS):
-                    return await request()
+                    return await self._cancellable(request())
             except discord.LoginFailure as error:
                 raise PlatformError(BAD_TOKEN) from error
             except (discord.RateLimited, discord.HTTPException) as error:
@@ -90,6 +90,13 @@ class Rest:
             except (aiohttp.ClientError, OSError) as error:
                 # The error's own text may hold an interaction's token, as part of the address.
                 raise Unavailable(f"Discord could not be reached ({type(error).__name__}).") from error
+
+    async def _cancellable(self, request: Awaitable[T]) -> T:
+        try:
+            return await request
+        except asyncio.CancelledError:
+            self.limits.end_stranded_pause()
+            raise
 
 
 def _failure(error: discord.HTTPException) -> PlatformError:

@@ -12,9 +12,9 @@ from adapters.base import PlatformError, Unavailable
 from adapters.discord import components
 from adapters.discord.components import Body, mark
 from adapters.discord.directory import Directory, target
-from adapters.discord.markup import shorten
 from adapters.discord.rest import Refused, Rest, messages
 from adapters.inbound import Place
+from adapters.markdown import shorten
 from adapters.outbound import Note, Post, Upload
 
 log = structlog.get_logger()

@@ -9,9 +9,9 @@ from discord.http import Route
 from adapters.base import CommandHint
 from adapters.discord.directory import our_id
 from adapters.discord.incoming import to_attachment, with_names
-from adapters.discord.markup import shorten
 from adapters.discord.rest import Json, Refused, Rest
 from adapters.inbound import Attachment
+from adapters.markdown import shorten
 
 log = structlog.get_logger()
 

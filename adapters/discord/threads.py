@@ -1,5 +1,6 @@
 """Opening the thread that an answer goes in."""
 
+import re
 import secrets
 from dataclasses import replace
 
@@ -10,12 +11,12 @@ from adapters.base import PlatformError
 from adapters.discord import layout
 from adapters.discord.directory import PUBLIC_THREAD, Directory, native_id, target
 from adapters.discord.gateway import Gateway
-from adapters.discord.markup import shorten
-from adapters.discord.recent import Recent
 from adapters.discord.rest import Refused
 from adapters.discord.sender import Sender, attempt
 from adapters.inbound import Place
+from adapters.markdown import shorten
 from adapters.outbound import Note, Post
+from adapters.recent import Recent
 
 log = structlog.get_logger()
 
@@ -54,9 +55,8 @@ class Threads:
             return False
         path = "/channels/{channel_id}/messages/{message_id}/threads"
         route = Route("POST", path, channel_id=place.channel, message_id=place.message)
-        name = shorten(" ".join(question.split()), LONGEST_NAME) or "Question"
         try:
-            await self._client.rest.call(route, {"name": name}, wait=False)
+            await self._client.rest.call(route, {"name": _name(question)}, wait=False)
         except PlatformError as error:
             if not (isinstance(error, Refused) and error.code == HAS_A_THREAD):
                 log.info(
@@ -64,3 +64,9 @@ class Threads:
                 )
                 return False
         return True
+
+
+def _name(question: str) -> str:
+    """Discord repeats a name in notices that take no `allowed_mentions`, so it holds no mention."""
+    words = re.sub(r"<(?:@[!&]?|#)\d+>", " ", question).replace("@", "@\u200b").split()
+    return shorten(" ".join(words), LONGEST_NAME) or "Question"

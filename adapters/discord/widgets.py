@@ -1,7 +1,9 @@
 """Discord's Components V2, as JSON, and the limits of one message."""
 
-from adapters.discord.markup import shorten
+from collections.abc import Iterator
+
 from adapters.discord.rest import Json
+from adapters.markdown import shorten
 from adapters.outbound import Button
 
 MAX_CHARACTERS = 3800
@@ -36,3 +38,11 @@ def section(content: str, beside: Button | None) -> Json:
     if beside is None:
         return text(content)
     return {"type": SECTION, "components": [text(content)], "accessory": button(beside)}
+
+
+def walk(holder: Json) -> Iterator[Json]:
+    """Every component of a message or form, at any depth."""
+    inner = (holder.get("component"), holder.get("accessory"))
+    for component in (*(holder.get("components") or ()), *filter(None, inner)):
+        yield component
+        yield from walk(component)

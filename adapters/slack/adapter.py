@@ -57,9 +57,9 @@ class Slack(Adapter):
         await self._web.close()
 
     async def listen(self, listener: Listener) -> None:
-        start = self._connection.start
-        commands = Commands(listener, self._poster, self._directory, self._reader, start)
-        events = Events(listener, self._directory, self._reader, commands, start)
+        tasks = self._connection.tasks
+        commands = Commands(listener, self._poster, self._directory, self._reader, tasks)
+        events = Events(listener, self._directory, self._reader, commands, tasks)
         await self._connection.hold(events.app(), listener)
 
     @property

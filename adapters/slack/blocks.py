@@ -1,8 +1,9 @@
 """Block Kit's small pieces."""
 
+from adapters.markdown import shorten
 from adapters.outbound import Button, Note
 from adapters.slack import Json
-from adapters.slack.markup import BREAK, escape, link, literal, shorten
+from adapters.slack.markup import BREAK, escape, link, literal
 
 MAX_SECTION = 3000
 MAX_ELEMENTS = 25

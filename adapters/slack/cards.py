@@ -2,10 +2,11 @@
 
 from itertools import groupby
 
+from adapters.markdown import shorten
 from adapters.outbound import Button, Card, Step
 from adapters.slack import Json
 from adapters.slack.blocks import actions, option, plain_text, section
-from adapters.slack.markup import literal, shorten
+from adapters.slack.markup import literal
 
 MAX_STEPS = 47
 """A plan takes 50 tasks. The intro, the outro and the count of further steps are three."""

@@ -4,12 +4,12 @@ import asyncio
 import hashlib
 import re
 import uuid
-from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 import structlog
 
+from adapters.background import Background
 from adapters.base import Listener, PlatformError
 from adapters.inbound import Command, Place
 from adapters.outbound import Button, Form, Note, Post, Replace, Response, Upload
@@ -23,8 +23,6 @@ log = structlog.get_logger()
 
 ACK_SECONDS = 1.5
 """Slack waits 3 seconds. A command that takes longer than this is acknowledged first and answered later."""
-
-Start = Callable[[Coroutine[Any, Any, Any]], asyncio.Task[Any]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,10 +59,10 @@ def _interaction(via: Literal["click", "form"], text: str, body: Json) -> Origin
 
 class Commands:
     def __init__(
-        self, listener: Listener, poster: Poster, directory: Directory, reader: Reader, start: Start
+        self, listener: Listener, poster: Poster, directory: Directory, reader: Reader, tasks: Background
     ) -> None:
         self._listener, self._poster, self._directory, self._reader = listener, poster, directory, reader
-        self._web, self._start = poster.web, start
+        self._web, self._tasks = poster.web, tasks
 
     async def slash(self, body: Json) -> Json | None:
         origin = Origin(
@@ -94,13 +92,13 @@ class Commands:
 
     async def _run(self, origin: Origin, moment: str = "") -> Json | None:
         """The acknowledgement's payload, once it is time to send it. Raises if the command failed by then."""
-        deciding = self._start(self._decide(origin, moment))
+        deciding = self._tasks.start(self._decide(origin, moment))
         await asyncio.wait([deciding], timeout=ACK_SECONDS)
         if deciding.done():
             place, response = deciding.result()
             if origin.via == "form" and isinstance(response, Form):
                 return {"response_action": "update", "view": views.form(response, _state(place))}
-        self._start(self._answer(origin, deciding))
+        self._tasks.start(self._answer(origin, deciding))
         return None
 
     async def _decide(self, origin: Origin, moment: str) -> tuple[Place, Response]:

@@ -3,14 +3,13 @@
 import asyncio
 import json
 import time
-from collections.abc import Coroutine
 from contextlib import suppress
-from typing import Any
 
 import structlog
 from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 
+from adapters.background import Background
 from adapters.base import Listener, PlatformError, Unavailable
 from adapters.slack import Json
 from adapters.slack.web import NETWORK_ERRORS, Web
@@ -64,20 +63,9 @@ class Connection:
     def __init__(self, web: Web, token: str) -> None:
         self.connected = False
         self._web, self._token = web, token
-        self._tasks: set[asyncio.Task[Any]] = set()
-        self._unacknowledged: set[asyncio.Task[Any]] = set()
-
-    def start(self, job: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        self.tasks = Background("work for a Slack event failed")
         """Work that outlives a socket, and ends with `hold`."""
-        self._tasks.add(task := asyncio.create_task(job))
-        task.add_done_callback(self._ended)
-        return task
-
-    def _ended(self, task: asyncio.Task[Any]) -> None:
-        self._tasks.discard(task)
-        self._unacknowledged.discard(task)
-        if not task.cancelled() and (error := task.exception()):
-            log.error("work for a Slack event failed", exc_info=error)
+        self._unacknowledged: set[asyncio.Task[None]] = set()
 
     async def hold(self, app: AsyncApp, listener: Listener) -> None:
         pause = 0.0
@@ -93,16 +81,15 @@ class Connection:
                 await asyncio.sleep(pause / self._web.rates.scale)
                 pause = min(pause * 2 or 1, LONGEST_PAUSE)
         finally:
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.gather(*self._tasks, return_exceptions=True)
+            await self.tasks.cancel()
 
     async def _one_socket(self, app: AsyncApp, listener: Listener) -> None:
         socket = Socket(self._web, self._token)
 
         async def receive(_client: object, frame: Json, _raw: str | None) -> None:
             if "envelope_id" in frame:
-                self._unacknowledged.add(self.start(_dispatch(app, socket, frame)))
+                self._unacknowledged.add(task := self.tasks.start(_dispatch(app, socket, frame)))
+                task.add_done_callback(self._unacknowledged.discard)
             elif frame.get("type") == "hello" and (count := frame.get("num_connections", 1)) > 1:
                 log.warning(rivals(count))
 
@@ -111,7 +98,7 @@ class Connection:
             await socket.open()
             self.connected = True
             log.info("connected to Slack")
-            self.start(listener.on_connected())
+            self.tasks.start(listener.on_connected())
             while not socket.dismissed and await socket.is_connected():  # noqa: ASYNC110
                 await asyncio.sleep(WATCH_SECONDS)
             self.connected = False

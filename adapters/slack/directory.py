@@ -1,7 +1,6 @@
 """Who people are, and who can read a channel. Both are remembered briefly."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Generic, TypeVar
@@ -10,13 +9,16 @@ import structlog
 
 from adapters.base import PlatformError, Unavailable
 from adapters.inbound import Person, Place, Standing
+from adapters.recent import Recent
 from adapters.slack import PLATFORM, Json, native_id, our_id
 from adapters.slack.web import Refused, Web
 
 log = structlog.get_logger()
 T = TypeVar("T")
 
-PERSON_SECONDS = 300
+PERSON_SECONDS = 60
+"""How long someone who is no longer an admin, or a member, may still count as one."""
+NAME_SECONDS = 3600
 CHANNEL_SECONDS = 60
 MEMBERS_SECONDS = 10
 
@@ -25,23 +27,19 @@ class Cache(Generic[T]):
     """Callers that ask at the same time share one fetch. A failure is not kept."""
 
     def __init__(self, fetch: Callable[[str], Awaitable[T]], seconds: float) -> None:
-        self._fetch, self._seconds = fetch, seconds
-        self._kept: dict[str, tuple[float, asyncio.Future[T]]] = {}
+        self._fetch = fetch
+        self._kept: Recent[str, asyncio.Future[T]] = Recent(seconds)
 
     def __contains__(self, key: str) -> bool:
-        return key in self._kept and self._kept[key][0] > time.monotonic()
+        return self._kept.get(key) is not None
 
     async def get(self, key: str) -> T:
-        now = time.monotonic()
-        while self._kept and self._kept[oldest := next(iter(self._kept))][0] < now:
-            del self._kept[oldest]
-        if key not in self._kept:
-            fetch = asyncio.ensure_future(self._fetch(key))
+        if (fetch := self._kept.get(key)) is None:
+            fetch = self._kept.put(key, asyncio.ensure_future(self._fetch(key)))
             fetch.add_done_callback(
-                lambda _: (fetch.cancelled() or fetch.exception()) and self._kept.pop(key, None)
+                lambda done: (done.cancelled() or done.exception()) and self._kept.pop(key)
             )
-            self._kept[key] = (now + self._seconds, fetch)
-        return await asyncio.shield(self._kept[key][1])
+        return await asyncio.shield(fetch)
 
 
 class Directory:
@@ -49,7 +47,8 @@ class Directory:
         self.user = self.bot = self.team = self._enterprise = ""
         """Our own ids."""
         self._web = web
-        self._people = Cache(self._fetch_person, PERSON_SECONDS)
+        self._people = Cache(self._fetch_person, PERSON_SECONDS / web.rates.scale)
+        self._names: Recent[str, str] = Recent(NAME_SECONDS)
         self._channels = Cache(self._fetch_channel, CHANNEL_SECONDS / web.rates.scale)
         self._members = Cache(self._fetch_members, MEMBERS_SECONDS / web.rates.scale)
 
@@ -69,7 +68,7 @@ class Directory:
 
     async def name(self, user: str) -> str:
         try:
-            return (await self.person(user)).name
+            return self._names.get(user) or self._names.put(user, (await self.person(user)).name)
         except PlatformError as error:
             log.warning("a name could not be looked up", cause=str(error))
             return user

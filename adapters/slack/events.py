@@ -9,10 +9,11 @@ import structlog
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
+from adapters.background import Background
 from adapters.base import Listener
 from adapters.inbound import Reaction
 from adapters.slack import Json
-from adapters.slack.commands import Commands, Start
+from adapters.slack.commands import Commands
 from adapters.slack.directory import Directory
 from adapters.slack.reading import Reader
 
@@ -24,10 +25,10 @@ _THUMBS = {"+1": True, "thumbsup": True, "-1": False, "thumbsdown": False}
 
 class Events:
     def __init__(
-        self, listener: Listener, directory: Directory, reader: Reader, commands: Commands, start: Start
+        self, listener: Listener, directory: Directory, reader: Reader, commands: Commands, tasks: Background
     ) -> None:
         self._listener, self._directory, self._reader = listener, directory, reader
-        self._commands, self._start = commands, start
+        self._commands, self._tasks = commands, tasks
 
     def app(self) -> AsyncApp:
         """It acknowledges only once a handler has returned. Bolt's default, to do so first, loses events in a crash."""
@@ -57,7 +58,7 @@ class Events:
             case "reaction_added" | "reaction_removed":
                 await self._reaction(event, bool(shared))
             case "app_home_opened" if event.get("tab", "home") == "home":
-                self._start(self._commands.home_opened(event["user"], event.get("channel", "")))
+                self._tasks.start(self._commands.home_opened(event["user"], event.get("channel", "")))
             case "app_uninstalled" | "tokens_revoked":
                 log.error(
                     "the Slack app was removed, or its token revoked. Install it again and set the new token"

@@ -8,11 +8,13 @@ import structlog
 from yarl import URL
 
 from adapters.base import PlatformError, Unavailable
+from adapters.downloads import read_within
 from adapters.inbound import Attachment, Place
+from adapters.markdown import shorten
 from adapters.outbound import Note, Upload
 from adapters.slack import Json
 from adapters.slack.blocks import note_block
-from adapters.slack.markup import literal, shorten
+from adapters.slack.markup import literal
 from adapters.slack.web import FILE_TIMEOUT, NETWORK_ERRORS, Refused, Web, unreachable
 
 log = structlog.get_logger()
@@ -118,17 +120,13 @@ async def _read(response: aiohttp.ClientResponse, name: str, limit: int) -> byte
     if not response.ok:
         passing = response.status >= 500 or response.status == 429
         raise (Unavailable if passing else PlatformError)(f"Slack answered HTTP {response.status}")
-    data = bytearray()
-    async for chunk in response.content.iter_any():
-        data += chunk
-        if len(data) > limit:
-            raise PlatformError(f"it is over {limit / 2**20:.3g} MB")
+    data = await read_within(response, limit)
     if _is_sign_in_page(response, name, data):
         raise PlatformError(_NO_SCOPE)
-    return bytes(data)
+    return data
 
 
-def _is_sign_in_page(response: aiohttp.ClientResponse, name: str, data: bytearray) -> bool:
+def _is_sign_in_page(response: aiohttp.ClientResponse, name: str, data: bytes) -> bool:
     if "redir" in response.url.query:
         return True
     if "attachment" in response.headers.get("Content-Disposition", ""):

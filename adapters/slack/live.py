@@ -35,6 +35,7 @@ class Edited(Live):
         self._rates = poster.web.rates
         self._last_edit = self._rates.reserve("chat.update")
         self._drawn = 0.0
+        self._shown: Post | None = None
 
     @property
     def can_close(self) -> bool:
@@ -44,6 +45,8 @@ class Edited(Live):
         return time.monotonic() - self._drawn >= seconds / self._rates.scale
 
     async def show(self, post: Post) -> bool:
+        if post == self._shown:
+            return True
         method = "chat.update" if self.ref else "chat.postMessage"
         if not (self._rested(EDIT_SECONDS) and self._rates.has_spare(method, self._place.channel)):
             return False
@@ -54,7 +57,7 @@ class Edited(Live):
                 self.ref = await self._poster.post(self._place, post, self._key, wait=False)
         except Busy:
             return False
-        self._drawn = time.monotonic()
+        self._shown, self._drawn = post, time.monotonic()
         return True
 
     async def close(self, post: Post) -> None:

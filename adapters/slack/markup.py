@@ -16,22 +16,26 @@ BREAK = "\u200b"
 """A space of no width. It keeps Slack from seeing a token where an escape would show."""
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
+_LOSSLESS = MarkdownIt("commonmark", {"html": False}).enable("strikethrough").disable("reference")
+"""To it a line such as `[1]: refunds.md` is text, and not a definition that nobody sees."""
+DEEPEST_MARK = 6
 _MENTION = re.compile(
     r"<(?=[@#][A-Z]|!(?i:here|channel|everyone|group|subteam))|@(?=(?i:here|channel|everyone)\b)"
 )
 _ANGLE = re.compile(r"(\\\\)|\\?<(?=[!@#/A-Za-z])(?!https?://[^\s|<>]*>)")
 _CODE_SPAN = re.compile(r"((?<![`\\])(?:``[^\n]{1,500}?``|`[^`\n]+`)(?!`))")
-_URL = re.compile(r"(?:\b[a-z]{2,10}://|\bwww\.)[^\s<>`]*[^\s<>`.,;:!?)\]*_]", re.I)
+_HOST_DOT = r"\.(?=[a-z]{2,24}[/?][^\s<>`]|[\w-]{1,63}\.[a-z]{2})"
+"""Slack links a bare host name too. One with a path, a query or a subdomain could carry words away."""
+_URL = re.compile(
+    rf"(?:\b[a-z]{{2,10}}://|\bwww\.|(?<![a-z0-9@.+-])[a-z0-9@+-]++{_HOST_DOT})[^\s<>`]*[^\s<>`.,;:!?)\]*_]",
+    re.I,
+)
 _LINK = re.compile(r"\[([^\[\]\n]*)\]\(([^\s()]++)[^()\n]*+\)|<(https?://[^\s<>]*)>")
-_ADDRESS = re.compile(r":(?=//)|www(?=\.)", re.I)
+_ADDRESS = re.compile(rf":(?=//)|www(?=\.)|(?<=\w){_HOST_DOT}", re.I)
 _LINK_SYNTAX = re.compile(r"\](?=[(:])|&(?=#|colon;|sol;|period;)|\\(?=[:/.])|<(?=\w+:)")
 _MAY_LINK = re.compile(f"{_ADDRESS.pattern}|{_LINK_SYNTAX.pattern}", re.I)
 _MARKUP = re.compile(r"[*_`\[\]\\&<>~#|\n]|^\s*(?:[-+]|\d+[.)])\s")
 _MARKS = {"strong": "*", "em": "_", "s": "~"}
-
-
-def shorten(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def literal(text: str) -> str:
@@ -63,10 +67,14 @@ def disarm(markdown: str) -> str:
 
     Code is safe too, so nothing rests on Slack finding code where we do.
     """
-    if "<" in markdown or "![" in markdown:
-        markdown = _outside_code(
-            markdown, lambda text: _ANGLE.sub(lambda m: m[1] or "&lt;", re.sub(r"(?<!!)!+\[", "[", text))
-        )
+
+    def change(text: str) -> str:
+        # A line such as `[1]: refunds.md` would vanish, as the definition of a link that may be in another message.
+        text = re.sub(r"(?<!!)!+\[", "[", text).replace("]:", f"]{BREAK}:")
+        return _ANGLE.sub(lambda m: m[1] or "&lt;", text)
+
+    if any(sign in markdown for sign in ("<", "![", "]:")):
+        markdown = _outside_code(markdown, change)
     if "![" in markdown and any(token.type == "image" for token in _inline_tokens(markdown)):
         markdown = markdown.replace("![", f"!{BREAK}[")
     return literal(markdown)
@@ -115,7 +123,14 @@ def mrkdwn(markdown: str) -> str:
     """Markdown in the older notation: for notifications, views, and messages whose blocks were refused."""
     if not _MARKUP.search(markdown):
         return escape(markdown)
-    return literal(_joined(SyntaxTreeNode(_PARSER.parse(markdown)), "\n\n"))
+    return literal(_joined(SyntaxTreeNode(_shallow(_LOSSLESS.parse(markdown))), "\n\n"))
+
+
+def _shallow(tokens: list[Token]) -> list[Token]:
+    """The parser nests emphasis without limit, and a tree is walked by recursion."""
+    for token in tokens:
+        token.children = token.children and _shallow(token.children)
+    return [token for token in tokens if token.tag not in _MARKS or token.level < DEEPEST_MARK]
 
 
 def _joined(node: SyntaxTreeNode, between: str = "") -> str:

@@ -15,6 +15,8 @@ MAX_MARKDOWN = 11_500
 MAX_NOTE = 2_000
 MAX_PARTS = 12
 """A part may be several of a message's 50 blocks."""
+_NOT_AFTER = {"table": "table", "card": "card", "text": "table"}
+"""A message holds one table and one card at most. Slack may draw the table last, under any text that follows it."""
 
 
 def text_size(text: str) -> int:
@@ -57,10 +59,7 @@ def _size(part: Part) -> int:
 
 
 def split(post: Post) -> list[Post]:
-    """A message holds one table and one card at most, and a file is a message of its own.
-
-    The notes and buttons that follow a file stay with the text before it, to spare a message.
-    """
+    """A file is a message of its own. The notes and buttons after it stay with the text, to spare a message."""
     pieces: list[Post] = []
     held: list[Part] = []
     files: list[Post] = []
@@ -70,9 +69,10 @@ def split(post: Post) -> list[Post]:
             files.append(Post([part]))
             continue
         size = _size(part)
-        second = isinstance(part, Table | Card) and any(type(other) is type(part) for other in held)
+        barred = _NOT_AFTER.get(part.kind)
+        misplaced = any(other.kind == barred for other in held)
         full = size and (used + size > MAX_MARKDOWN or len(held) >= MAX_PARTS)
-        if second or full or len(held) >= 2 * MAX_PARTS or (files and isinstance(part, Text | Table)):
+        if misplaced or full or len(held) >= 2 * MAX_PARTS or (files and isinstance(part, Text | Table)):
             pieces += [Post(held), *files]
             held, files, used = [], [], 0
         held.append(part)

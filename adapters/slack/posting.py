@@ -16,6 +16,7 @@ from adapters.slack.drawing import forms
 from adapters.slack.files import Files
 from adapters.slack.rates import Reservation
 from adapters.slack.web import Refused, Web
+from adapters.splitting import split_aside
 
 log = structlog.get_logger()
 
@@ -119,13 +120,21 @@ class Poster:
         """In place if we are in the channel, else through the command's own URL, else by DM. Files go by DM."""
         if place.thread == place.message:  # it would be hidden in a thread that does not exist yet
             place = replace(place, thread="")
-        for piece in pieces.split(post):
-            if isinstance(piece.parts[0], Upload) or not await self._show_in_place(
-                place, piece, response_url
-            ):
-                await self.send(
-                    place if place.direct else await self.direct_place(place.asker), piece, "private"
-                )
+        for piece in await split_aside(pieces.split, post):
+            is_file = isinstance(piece.parts[0], Upload)
+            if is_file or not await self._show_in_place(place, piece, response_url):
+                await self._send_directly(place, piece)
+
+    async def _send_directly(self, place: Place, piece: Post) -> None:
+        """`/crew` also works in a DM between other people, where we cannot write."""
+        if place.direct:
+            try:
+                await self.send(place, piece, "private")
+                return
+            except Refused as refusal:
+                if refusal.code != "channel_not_found":
+                    raise
+        await self.send(await self.direct_place(place.asker), piece, "private")
 
     async def _show_in_place(self, place: Place, piece: Post, response_url: str) -> bool:
         where: Json = {

@@ -10,6 +10,8 @@ from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
+from adapters.recent import Recent
+
 PER_MINUTE = {
     "chat.startStream": 20,
     "chat.stopStream": 20,
@@ -122,7 +124,7 @@ class Rates:
     def __init__(self, scale: float = 1) -> None:
         self.scale = scale
         self._methods: dict[str, Window] = {}
-        self._channels: dict[str, Window] = {}
+        self._channels: Recent[str, Window] = Recent()
 
     def window(self, method: str) -> Window:
         if method not in self._methods:
@@ -132,9 +134,8 @@ class Rates:
     def _windows(self, method: str, channel: str) -> list[Window]:
         if method != "chat.postMessage":
             return [self.window(method)]
-        if channel not in self._channels:
-            self._channels[channel] = Window(1, POST_SECONDS / self.scale)
-        return [self._channels[channel], self.window(method)]
+        posts = self._channels.get(channel) or Window(1, POST_SECONDS / self.scale)
+        return [self._channels.put(channel, posts), self.window(method)]
 
     def has_spare(self, method: str, channel: str = "") -> bool:
         kept = KEPT_FROM_BULK if method == "chat.update" else KEPT_FOR_ANSWERS

@@ -7,7 +7,9 @@ from typing import Any
 
 import structlog
 
+from adapters.base import Unavailable
 from adapters.inbound import Place
+from adapters.recent import Recent
 from adapters.slack.rates import Busy
 from adapters.slack.web import Refused, Web
 
@@ -30,27 +32,25 @@ class Sign:
 class Status:
     def __init__(self, web: Web) -> None:
         self._web = web
-        self._signs: dict[str, Sign] = {}
-        """By thread, oldest first."""
+        self._signs: Recent[str, Sign] = Recent(FORGET_SECONDS)
+        """By thread."""
         self._gone: set[str] = set()
         """Methods that this workspace does not offer."""
         # Its successor needs Slack's Agents feature, which locks guests out and may need a paid plan.
         warnings.filterwarnings("ignore", f"{SET_STATUS} is deprecated")
 
     async def show(self, place: Place) -> None:
-        now, signs = time.monotonic(), self._signs
-        while signs and now - signs[oldest := next(iter(signs))].since > FORGET_SECONDS:
-            del signs[oldest]
-        if (sign := signs.get(place.thread_id)) and (sign.eyes or now - sign.since < RENEW_SECONDS):
+        now, sign = time.monotonic(), self._signs.get(place.thread_id)
+        if sign and (sign.eyes or now - sign.since < RENEW_SECONDS):
             return
-        sign = signs[place.thread_id] = Sign(now)
+        sign = self._signs.put(place.thread_id, Sign(now))
         if not await self._set(place, "is working…") and await self._react(
             "add", place.channel, place.message
         ):
             sign.eyes = place.message
 
     async def clear(self, place: Place) -> None:
-        sign = self._signs.pop(place.thread_id, None)
+        sign = self._signs.pop(place.thread_id)
         await (
             self._react("remove", place.channel, sign.eyes) if sign and sign.eyes else self._set(place, "")
         )
@@ -68,6 +68,9 @@ class Status:
         try:
             await self._web.call(method, wait=False, **arguments)
         except Busy:
+            return False
+        except Unavailable as error:
+            log.info("a sign of life was lost", cause=str(error))
             return False
         except Refused as refusal:
             log.info("a sign of life was refused", cause=str(refusal))

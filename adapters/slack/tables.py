@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from adapters.markdown import split_lines, utf16_size
+from adapters.markdown import shorten, split_lines, utf16_size
 from adapters.monospace import align
 from adapters.outbound import Table
 from adapters.slack import Json
@@ -47,12 +47,15 @@ def split(table: Table) -> list[Table]:
 
 
 def _by_columns(table: Table) -> Iterator[Table]:
-    """Further groups of columns repeat the first column, so that rows can be matched."""
+    """Further groups of columns repeat the start of the first column, so that rows can be matched."""
     width = len(table.columns)
     numeric = table.numeric or [False] * width
     for start in range(1, max(width, 2), MAX_COLUMNS - 1):
         end = start + MAX_COLUMNS - 1
-        columns, *rows = (row[:1] + row[start:end] for row in (table.columns, *table.rows))
+        columns, *rows = (
+            [row[0] if start == 1 else shorten(row[0], MAX_HEADER), *row[start:end]]
+            for row in (table.columns, *table.rows)
+        )
         yield Table(columns, rows, numeric[:1] + numeric[start:end])
 
 

@@ -33,6 +33,13 @@ _BAD_TOKEN = {
     "account_inactive",
     "not_allowed_token_type",
 }
+_PROMISED = {
+    "apps.connections.open": "url",
+    "chat.startStream": "ts",
+    "conversations.open": "channel",
+    "files.getUploadURLExternal": "upload_url",
+}
+"""Without this field a reply is of no use, though a gateway that lacks the method may call it ok."""
 _INVITE = "I am not in this conversation. Invite me to the channel with /invite, or send me a DM."
 _ADVICE = {
     "not_in_channel": _INVITE,
@@ -104,6 +111,8 @@ class Web:
                 except NETWORK_ERRORS as error:
                     raise unreachable(method, error) from error
                 else:
+                    if method in _PROMISED and not response.get(_PROMISED[method]):
+                        raise Refused(method, "incomplete_reply")
                     return response
         raise Busy(method)
 

@@ -95,3 +95,44 @@ def test_a_cell_with_no_column_is_kept(lead):
 def test_a_table_in_a_code_block_stays_code():
     markdown = "```\n| a | b |\n|-|-|\n| 1 | 2 |\n```"
     assert cut_tables(markdown) == [Text(markdown)]
+
+
+def test_tables_with_only_a_line_between_them_both_come_out():
+    table = "| a |\n|---|\n| x |"
+    found = Table(["a"], [["x"]], [False])
+    assert cut_tables(f"{table}\n**Next | more**\n{table}") == [found, Text("**Next | more**"), found]
+
+
+@pytest.mark.parametrize(
+    "markdown", ["a | b\n:-: | -:\nx | y", "1. | a | b |\n   |:-:|-:|\n   | x | y |", "|a|b\n|-|-:\nx|y|"]
+)
+def test_a_table_is_found_however_it_is_walled_or_indented(markdown):
+    assert cut_tables(markdown) == [Table(["a", "b"], [["x", "y"]], [False, True])]
+
+
+@pytest.mark.parametrize(
+    ("cell", "shown"),
+    [
+        ("2*3*4", "2*3*4"),
+        ("2**3**4", "2**3**4"),
+        ("~~100~~ 80", "~~100~~ 80"),
+        ("**5**kg *of* it", "5kg of it"),
+    ],
+)
+def test_a_cell_keeps_the_marks_that_a_figure_needs(cell, shown):
+    assert cut_tables(f"| a |\n|---|\n| {cell} |")[0].rows == [[shown]]
+
+
+def test_a_table_that_would_be_all_padding_stays_text():
+    markdown = "|a" * 250 + "|\n" + "|-" * 250 + "|" + "\n|1" * 250
+    assert cut_tables(markdown) == [Text(markdown)]
+
+
+@given(st.text(st.sampled_from("a1||-\n\n >:"), max_size=60))
+def test_cutting_tables_loses_no_letter(rest):
+    markdown = f"|a|\n|-|\n{rest}\n|-|-|\n{rest}"
+    cells = [
+        [part.markdown] if isinstance(part, Text) else [*part.columns, *(c for row in part.rows for c in row)]
+        for part in cut_tables(markdown)
+    ]
+    assert sum(cell.count("a") for part in cells for cell in part) == markdown.count("a")

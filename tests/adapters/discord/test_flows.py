@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import until
 from tests.support.discord.api import CHANNEL
-from tests.support.discord.world import OWN_ROLE
+from tests.support.discord.world import APP, CHANNELS, GUILD, OWN_ROLE, PEOPLE
 from tests.support.install import serving, write_install
 from tests.support.model import call, say, text_of
 
@@ -149,3 +149,29 @@ async def test_without_the_intent_it_works_and_says_how_to_follow_up(stage, mode
     assert sum("To follow up, mention me" in seen.text for seen in stage.thread(said)) == 1
     await stage.say(f"<@&{OWN_ROLE}> hidden", mention=False)
     await stage.told("Mention me, the app")
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"type": 3, "name": "command", "value": "ask How many?"},
+        {"type": 1, "name": "ask", "options": [{"type": 3, "name": "question", "value": "How many?"}]},
+    ],
+)
+async def test_crew_is_answered_from_a_bare_event_when_optional_routes_are_missing(stage, model, app, option):
+    for _ in range(50):
+        stage.fail_next(404, matches=lambda call: call.method != "PATCH" and not is_needed(call))
+    model.script(say("Sixty."))
+    data = {"name": "crew", "options": [option]}
+    event = {"id": stage.world.new_id(), "application_id": APP, "type": 2, "token": "bare", "data": data}
+    where = {
+        "guild_id": GUILD,
+        "channel_id": CHANNELS["general"],
+        "member": {"user": {"id": PEOPLE["member"]}},
+    }
+    await stage.gateway.dispatch("INTERACTION_CREATE", event | where)
+    await until(lambda: any("Sixty." in str(stored.json) for stored in stage.world.by_id.values()))
+
+
+def is_needed(call):
+    return call.method == "POST" and call.path.endswith("/messages")

@@ -150,3 +150,8 @@ def test_a_large_run_fits_and_keeps_its_failure():
     assert (
         "✗ **agent79**" in seen.text and "… and 60 more" in seen.text and seen.text.endswith("Context kept")
     )
+
+
+def test_a_long_column_name_is_written_in_full_only_once():
+    text = "\n".join(seen.text for seen in shown(Table(["§" * 3000], [["1"]] * 100)))
+    assert "§" * 3000 in text and text.count("§") < 3000 + 100 * 40

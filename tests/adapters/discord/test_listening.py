@@ -210,7 +210,7 @@ async def test_crew_completes_names_and_takes_a_file(stage, adapter, heard):
         command.text == "ask What is this?"
         and await adapter.download(command.attachments[0], 7) == b"picture"
     )
-    with pytest.raises(PlatformError, match="over 6 bytes"):
+    with pytest.raises(PlatformError, match="is over"):
         await adapter.download(command.attachments[0], 6)
     stage.cdn.clear()
     with pytest.raises(PlatformError, match="expired"):

@@ -12,6 +12,7 @@ from adapters.base import PlatformError, Unavailable
 from adapters.discord import live
 from adapters.inbound import Place
 from adapters.outbound import Button, Card, Post, Text, Upload
+from tests.support import until
 from tests.support.discord.rules import components
 from tests.support.discord.world import CHANNELS, GUILD, PEOPLE
 
@@ -171,3 +172,30 @@ async def test_a_card_closes_even_if_its_components_are_refused(stage, adapter, 
     assert [(seen.text, seen.buttons) for seen in stage.thread(said)] == [("▸ Running", ["Stop"])]
     await message.close(Post([Card("r", "done", "Finished")]))
     assert [(seen.text, seen.buttons) for seen in stage.thread(said)] == [("▸ Finished", [])]
+
+
+async def test_cancelling_a_call_during_a_global_pause_does_not_stop_all_later_ones(
+    stage, adapter, said, place
+):
+    stage.fail_next(429, seconds=20, everywhere=True)
+    paused = asyncio.create_task(adapter.send(place, Post.of("Waiting for its turn"), "a"))
+    await until(lambda: not adapter.client.http._global_over.is_set())
+    paused.cancel()
+    await asyncio.wait_for(adapter.send(place, Post.of("The answer"), "b"), 15)
+    assert [seen.text for seen in stage.thread(said)] == ["The answer"]
+
+
+async def test_failing_progress_does_not_hold_the_answer_up(stage, adapter, said, place, monkeypatch):
+    message = adapter.live(place, "key", "text", await adapter.send(place, Post.of("The"), "key"))
+    monkeypatch.setattr(live, "PROGRESS_SECONDS", 0.2)
+    stage.fail_next(500, matches=lambda call: "answ…" in str(call.body))
+    with pytest.raises(Unavailable):
+        await message.show(Post.of("The answ…"))
+    await message.close(Post.of("The answer"))
+    assert [seen.text for seen in stage.thread(said)] == ["The answer"]
+
+
+async def test_a_threads_name_holds_no_mention(stage, adapter, said):
+    asked = Place("discord", said.channel, space=GUILD, message=said.id)
+    await adapter.open_thread(asked, "Tell @everyone <@&12> in <#34> now", announce=False)
+    assert stage.world.channels[said.id]["name"] == "Tell @\u200beveryone in now"

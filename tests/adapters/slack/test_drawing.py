@@ -31,7 +31,19 @@ FRAGMENTS = [
     "![a](",
 ]
 tricky = st.lists(
-    st.sampled_from([*FRAGMENTS, "https://a.example/x", "**", "字", "]: ", "https&#58;//a.b"]), max_size=14
+    st.sampled_from(
+        [
+            *FRAGMENTS,
+            "https://a.example/x",
+            "**",
+            "字",
+            "]: ",
+            "https&#58;//a.b",
+            "a.example/x",
+            "x.a.example",
+        ]
+    ),
+    max_size=14,
 ).map("".join)
 
 
@@ -111,3 +123,25 @@ def test_any_card_fits_beside_an_answer(steps, chips):
 def test_mrkdwn_has_lists_quotes_and_code():
     text = "1. *one*\n   - ~~two~~\n2. `<b>`\n\n> so\n\n```sql\na < b\n```"
     assert markup.mrkdwn(text) == "1. _one_\n    • ~two~\n2. `&lt;b&gt;`\n\n> so\n\n```\na &lt; b\n```"
+
+
+def test_an_edit_writes_as_code_the_host_names_that_could_carry_words():
+    text = "See a.example/secret, secret.a.example or refunds.md, e.g. version 1.2.3."
+    assert (
+        markup.inert(text) == "See `a.example/secret`, `secret.a.example` or refunds.md, e.g. version 1.2.3."
+    )
+
+
+@pytest.mark.parametrize("mark", ["*", "*_", "~~**"])
+def test_emphasis_nested_without_end_is_still_drawn(mark):
+    text = f"{mark * 900}deep{mark[::-1] * 900}"
+    assert all("deep" in seen.text for forms in drawn(Post.of(text)) for seen in forms)
+
+
+def test_a_long_first_cell_is_not_repeated_whole_for_every_group_of_columns():
+    table = Table(["a"] * 200, [["§" * 5000] + ["b"] * 199])
+    assert (
+        5000
+        <= sum(cell.count("§") for piece in tables.split(table) for row in piece.rows for cell in row)
+        < 6000
+    )

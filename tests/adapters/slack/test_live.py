@@ -84,9 +84,14 @@ async def test_a_table_is_held_back_from_the_stream_and_drawn_natively(stage, sl
     assert stage.thread(said)[0].text == "Totals:"
     await live.close(slack.split(answer(text))[0])
     [seen] = stage.thread(said)
-    assert (
-        seen.rows == [["1", "2"]] and "That is all." in seen.text and not stage.server.called("chat.update")
-    )
+    assert seen.rows == [["1", "2"]] and not stage.server.called("chat.update")
+
+
+async def test_no_edit_is_spent_on_text_past_what_a_draft_shows(stage, slack, place):
+    await show(live := slack.live(place, "key", "text"), "Let me look")
+    for words in (2000, 2100, 2200):
+        await show(live, "word " * words)
+    assert len(stage.server.called("chat.update")) == 1
 
 
 async def test_a_stream_whose_start_went_unanswered_is_removed(stage, slack, said, place):

@@ -246,3 +246,11 @@ def test_which_hosts_are_slacks():
         "https://slack.com@a.example",
     ]
     assert [url for url in [*ours, *others, "http://127.0.0.1:8/", ""] if web.is_slack(URL(url))] == ours
+
+
+async def test_a_demoted_admin_soon_counts_as_a_member(stage, slack, place):
+    place = replace(place, asker=stage.person_id("admin"))
+    assert (await slack.identify(place)).standing == "admin"
+    stage.workspace.users["U0ADMIN"]["is_admin"] = False
+    await asyncio.sleep(60 / 100)  # a minute on the stage's clock
+    assert (await slack.identify(place)).standing == "member"

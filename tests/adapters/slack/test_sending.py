@@ -50,9 +50,9 @@ async def test_every_table_in_an_answer_is_native(stage, slack, said, place):
     await deliver(
         slack, place, Text(f"Before\n\n{table}\n\nBetween\n\n{table}\n\n```\n| a | b |\n|---|---|\n```")
     )
-    first, second = stage.thread(said)
+    first, second, third = stage.thread(said)
     assert first.rows == second.rows == [["USA", "523.06"], ["", "1"]]
-    assert "Between" in first.text and "|---|---|" in second.text
+    assert second.text.startswith("Between") and "|---|---|" in third.text
     assert stage.replies(said)[0]["blocks"][1]["column_settings"][1]["align"] == "right"
 
 
@@ -158,3 +158,30 @@ async def test_a_post_is_found_though_slack_drops_its_metadata(stage, slack, sai
     ref = await slack.send(place, Post([Text("The answer"), Note("From: sales")]), "key")
     del stage.replies(said)[0]["metadata"]
     assert await slack.find(place, "key", 0) == ref
+
+
+@pytest.mark.parametrize("rejected", [(), ("markdown",), ("markdown", "section")])
+async def test_a_list_of_sources_is_not_taken_for_link_definitions(stage, slack, said, place, rejected):
+    stage.workspace.rejected_blocks = set(rejected)
+    await deliver(slack, place, Text("45 days [1].\n\n[1]: refunds.md\n\n- [2]: https://a.example/b"))
+    [seen] = stage.thread(said)
+    assert "[1]: refunds.md" in seen.text and "[2]: https://a.example/b" in seen.text
+
+
+async def test_a_hollow_upload_ticket_costs_only_the_file(stage, slack, said, place):
+    stage.server.hollow = {"files.getUploadURLExternal"}
+    await deliver(slack, place, CHART, Table(["n"], [["1"]]))
+    failed, table = stage.thread(said)
+    assert "chart.png could not be uploaded" in failed.text and table.rows == [["1"]]
+
+
+async def test_a_private_file_asked_for_in_other_peoples_dm_comes_to_our_own(stage, slack, place):
+    theirs = replace(place, channel="D0THEIRS", thread="", message="", direct=True)
+    await slack.whisper(theirs, Post([CHART]))
+    assert [seen.files for seen in stage.private()] == [{"chart.png": CHART.data}]
+
+
+async def test_where_the_status_fails_the_eyes_show(stage, slack, said, place):
+    stage.server.refusals["assistant.threads.setStatus"] = "internal_error"
+    await slack.working(place, True)
+    assert stage.workspace.messages[said.channel, said.id]["_reactions"] == {"eyes"}

@@ -99,3 +99,19 @@ async def test_the_home_tab_offers_starters_and_lists_recent_runs(stage, model, 
         await stage.click(home, next(label for label in home.buttons if "refund" in label))
         await until(lambda: any("Forty-five" in stage.see(m).text for m in stage.workspace.messages.values()))
         assert "desk" in home.text and "refund window" in (await stage.home()).text
+
+
+async def test_the_answer_arrives_when_optional_methods_say_ok_and_do_nothing(stage, model, app):
+    stage.server.hollow = {
+        "assistant.threads.setStatus",
+        "chat.startStream",
+        "conversations.info",
+        "conversations.history",
+        "conversations.replies",
+        "users.info",
+    }
+    model.script(say("one two three four five six", gap=0.2))
+    said = await stage.command("ask Hello")
+    await stage.shown(said, "one two three four five six")
+    await stage.shown(said, "Finished")
+    assert len(stage.server.called("chat.startStream")) <= 1

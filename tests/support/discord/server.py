@@ -20,6 +20,7 @@ class Fault:
     after_effect: bool = False
     seconds: float = 0.2
     """For a 429, how long to wait."""
+    everywhere: bool = False
 
 
 def _reply(status, body=None, headers=None):
@@ -94,7 +95,7 @@ class Server:
         if not fault or fault.after_effect:
             status, body = await self._carry_out(call)
         if fault and fault.status == 429:
-            more, body = rules.too_fast(fault.seconds)
+            more, body = rules.too_fast(fault.seconds, everywhere=fault.everywhere)
             return _reply(429, body, headers | more)
         if fault:
             status, body = fault.status, {"code": fault.code, "message": "A planned fault"}

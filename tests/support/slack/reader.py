@@ -11,7 +11,7 @@ from tests.support.stage import Seen
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
 _TOKEN = re.compile(r"<[!@][^\s<>]+>")
 _BARE = re.compile(r"(?<!\w)@(?:here|channel|everyone)\b")
-_URL = re.compile(r"https?://\S")
+_URL = re.compile(r"https?://\S|\w\.example[/?]\w|\w\.\w+\.example")
 
 
 def _inlines(markdown):

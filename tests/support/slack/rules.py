@@ -77,6 +77,7 @@ def check_blocks(blocks, surface="message"):
     kinds = [block["type"] for block in blocks]
     _need(set(kinds) <= SURFACES[surface], f"a {surface} cannot hold all of {kinds}")
     _need(kinds.count("table") <= 1, "only_one_table_allowed")
+    _need("table" not in kinds or "markdown" not in kinds[kinds.index("table") :], "text would jump a table")
     if sum(len(block["text"]) for block in blocks if block["type"] == "markdown") > 12_000:
         raise Refuse("msg_blocks_too_long")
     for node in walk(blocks):

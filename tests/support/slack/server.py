@@ -43,6 +43,8 @@ class Server:
         self.scopes = set(SCOPES)
         self.refusals = {}
         """By method: the error that it always gives."""
+        self.hollow = set()
+        """Methods that do nothing, and say only that they are ok."""
         self.failures = deque()
         """For the next calls that post or edit: a status, and whether the call takes effect first."""
         self.upload_status = 200
@@ -103,6 +105,8 @@ class Server:
                 raise Refuse("invalid_auth")
             if call.method in self.refusals:
                 raise Refuse(self.refusals[call.method])
+            if call.method in self.hollow:
+                return {"ok": True}
             if opening:
                 self._tickets.add(ticket := self.workspace.new_id("ticket"))
                 return {"ok": True, "url": f"{self.url.replace('http', 'ws')}/link?ticket={ticket}"}

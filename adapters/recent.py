@@ -1,4 +1,4 @@
-"""A small memory for what Discord has told us."""
+"""A small memory for what a platform has told us."""
 
 import math
 import time
@@ -12,7 +12,7 @@ ENTRIES = 10_000
 
 
 class Recent(Generic[K, V]):
-    """Forgets an entry after `seconds`, and the oldest ones when it is full."""
+    """Forgets an entry `seconds` after it was put, and the oldest ones when it is full."""
 
     def __init__(self, seconds: float = math.inf) -> None:
         self._seconds = seconds
@@ -23,8 +23,14 @@ class Recent(Generic[K, V]):
         return entry[1] if entry and time.monotonic() - entry[0] < self._seconds else None
 
     def put(self, key: K, value: V) -> V:
-        self._entries[key] = time.monotonic(), value
-        self._entries.move_to_end(key)
-        while len(self._entries) > ENTRIES or self.get(next(iter(self._entries))) is None:
-            self._entries.popitem(last=False)
+        entries = self._entries
+        entries.pop(key, None)
+        while len(entries) >= ENTRIES or (entries and self.get(next(iter(entries))) is None):
+            entries.popitem(last=False)
+        entries[key] = time.monotonic(), value
+        return value
+
+    def pop(self, key: K) -> V | None:
+        value = self.get(key)
+        self._entries.pop(key, None)
         return value
