@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from bot.ask import Ask
 from harnesses.conversation import Exchange, Scope, State
 from harnesses.errors import ToolError
-from harnesses.events import Entry, File, Final, Reply, Usage, dump_entry
+from harnesses.events import Briefing, Entry, File, Final, Reply, Tool, Usage, dump_entry
 from harnesses.report import Report
 from harnesses.rows import Result
 from storage.files import THREAD_BYTES
@@ -34,6 +34,16 @@ def spend_row(team: str, channel: str, person: str, model: str, usage: Usage) ->
         "output": usage.output,
         "cost": usage.cost or 0.0,
     }
+
+
+def _paid_for(entry: Entry) -> list[tuple[str, Usage]]:
+    """The model calls behind an entry: its own, or a tool's, as for embeddings."""
+    if isinstance(entry, Reply):
+        return [(f"{entry.provider}/{entry.model}", entry.usage)]
+    outputs = (
+        entry.outputs if isinstance(entry, Briefing) else [entry.output] if isinstance(entry, Tool) else []
+    )
+    return [(output.model, output.usage) for output in outputs if output and output.model and output.usage]
 
 
 class StoredConversation:
@@ -75,9 +85,9 @@ class StoredConversation:
         write, report, row = self._write, self._report, self._run
         write.entries.append({"run": run, "seq": len(report.log), "data": dump_entry(entry)})
         report.apply(entry)
-        if isinstance(entry, Reply):
-            model, total = f"{entry.provider}/{entry.model}", report.usage
-            write.spend.append(spend_row(row.team, row.channel, row.person, model, entry.usage))
+        if paid := _paid_for(entry):
+            total = report.usage
+            write.spend += [spend_row(row.team, row.channel, row.person, *call) for call in paid]
             write.totals = {
                 "input": total.input,
                 "cached": total.cached,
