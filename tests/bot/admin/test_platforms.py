@@ -84,7 +84,8 @@ async def test_each_step_of_an_admin_changes_what_the_next_question_gets(stage, 
     await asked(stage, "BUILT")
     await type("try What now?", "EDITED")
     compared = await press("Compare", "EDITED")
-    assert "BUILT" in compared.text and ["Route", "clerk", "clerk"] in compared.rows
+    assert "BUILT" in compared.text
+    assert any(["Route", "clerk", "clerk"] in seen.rows for seen in stage.private("admin"))
 
     await press("Publish", "Published")
     await asked(stage, "EDITED")
