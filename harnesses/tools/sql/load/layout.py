@@ -20,7 +20,8 @@ _RULE = re.compile(r"[-=_+:| ]*[-=_]{2}[-=_+:| ]*")
 _REMARK = re.compile(r"[#*†©※(（]|.*[:：]|(?:注|备注|備考|出典|出所|来源|资料|資料|자료|출처)")
 _UNIT = re.compile(
     r"[(\[].{1,15}[)\]]|"
-    r"(?:in )?(?:[kMT]?[$€£¥%]|°[CF]|T?EUR|USD|GBP|CHF|JPY|CNY|KRW|[kmcµ]?[gmls][²³23]?|[kM]Wh?|[ht]|min|pcs|units|[円元원個个])"
+    r"(?:in )?(?:[kMT]?[$€£¥%]|°[CF]|T?EUR|USD|GBP|CHF|JPY|CNY|KRW|"
+    r"[kmcµ]?[gmls][²³23]?|[kM]Wh?|[ht]|min|pcs|units|[円元원個个])"
 )
 
 
