@@ -130,7 +130,7 @@ class Directory:
             name = display_name(user, member)
             if user.get("bot"):
                 return Person(place.asker, name, "bot")
-            if (member.get("flags") or 0) & GUEST_FLAG:
+            if (member.get("flags") or 0) & GUEST_FLAG or member.get("pending"):
                 standing = "guest"
             else:
                 manages = not place.direct and await self._manages(guild, id, member)

@@ -35,7 +35,7 @@ class History:
         """It shares the thread's id, and lies in the channel or, for a forum post, in the thread. Some have none."""
         for channel in (place.channel, place.thread):
             try:
-                return [await self._rest.call(messages("GET", channel, place.thread))]
+                return _oldest_first([await self._rest.call(messages("GET", channel, place.thread))])
             except Refused:
                 continue
         return []
@@ -80,4 +80,5 @@ class History:
 
 
 def _oldest_first(events: list[Json]) -> list[Json]:
-    return sorted(events, key=lambda event: int(event["id"]))
+    """A proxy may answer a route that it lacks with an empty success."""
+    return sorted((event for event in events if "author" in event), key=lambda event: int(event["id"]))

@@ -27,14 +27,18 @@ def page_size(table: Table) -> int:
 
 
 def split(post: Post) -> list[Post]:
-    """A card gets a message of its own, since its toggle redraws the whole message."""
+    """A card gets a message of its own, since its toggle redraws the whole message.
+
+    The first words never share a message with a file, so they need not wait for an upload.
+    """
     pieces: list[Post] = []
     used = [0, 0, 0, 0]
     limits = (MAX_CHARACTERS, MAX_COMPONENTS, MAX_FILES, MAX_FILE_BYTES)
     for part in chain.from_iterable(map(_small_parts, post.parts)):
         cost = _cost(part)
         used = [a + b for a, b in zip(used, cost, strict=True)]
-        if not pieces or any(total > limit for total, limit in zip(used, limits, strict=True)):
+        after_words = isinstance(part, Upload) and len(pieces) == 1 and isinstance(pieces[0].parts[0], Text)
+        if not pieces or after_words or any(total > limit for total, limit in zip(used, limits, strict=True)):
             pieces.append(Post([]))
             used = list(cost)
         pieces[-1].parts.append(part)

@@ -38,32 +38,29 @@ class Threads:
             place = replace(place, message=ref)
         if place.direct:
             return place
-        if place.message and not place.thread and await self._start(place, question):
-            self._directory.note_channel(
-                {"id": place.message, "type": PUBLIC_THREAD, "parent_id": place.channel}
-            )
-            place = replace(place, thread=place.message)
+        if place.message and not place.thread and (thread := await self._start(place, question)):
+            self._directory.note_channel({"id": thread, "type": PUBLIC_THREAD, "parent_id": place.channel})
+            place = replace(place, thread=thread)
         if not self._client.reads_everything and not self._advised.get(target(place)):
             self._advised.put(target(place), True)
             advice = self._sender.post(place, Post([Note(HOW_TO_FOLLOW_UP)]), f"h{target(place)}")
             await attempt("say how to follow up", advice)
         return place
 
-    async def _start(self, place: Place, question: str) -> bool:
-        """A thread shares the id of the message that it starts from. False if the answer must go in place."""
+    async def _start(self, place: Place, question: str) -> str:
+        """The thread's id. Empty if the answer must go in place."""
         if self._directory.barred_from_threads(place):
-            return False
+            return ""
         path = "/channels/{channel_id}/messages/{message_id}/threads"
         route = Route("POST", path, channel_id=place.channel, message_id=place.message)
         try:
-            await self._client.rest.call(route, {"name": _name(question)}, wait=False)
+            thread = await self._client.rest.call(route, {"name": _name(question)}, wait=False)
         except PlatformError as error:
-            if not (isinstance(error, Refused) and error.code == HAS_A_THREAD):
-                log.info(
-                    "no thread could be opened; replying in place", channel=place.channel, cause=str(error)
-                )
-                return False
-        return True
+            if isinstance(error, Refused) and error.code == HAS_A_THREAD:
+                return place.message  # A thread shares the id of the message that it starts from.
+            log.info("no thread could be opened; replying in place", channel=place.channel, cause=str(error))
+            return ""
+        return str(thread["id"]) if "id" in thread else ""
 
 
 def _name(question: str) -> str:

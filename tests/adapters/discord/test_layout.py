@@ -155,3 +155,10 @@ def test_a_large_run_fits_and_keeps_its_failure():
 def test_a_long_column_name_is_written_in_full_only_once():
     text = "\n".join(seen.text for seen in shown(Table(["§" * 3000], [["1"]] * 100)))
     assert "§" * 3000 in text and text.count("§") < 3000 + 100 * 40
+
+
+def test_the_first_words_do_not_wait_for_an_upload():
+    chart = Upload("chart.png", "image/png", b"png")
+    words, rest = shown(Text("Up 4%."), Note("From: sales"), chart, chart, Table(["n"], [["1"]]))
+    assert words.text == "Up 4%.\nFrom: sales" and not words.files
+    assert len(rest.files) == 2 and rest.rows == [["1"]]

@@ -5,6 +5,7 @@ import io
 import os
 import time
 import zipfile
+from dataclasses import replace
 
 import pytest
 
@@ -199,3 +200,25 @@ async def test_a_threads_name_holds_no_mention(stage, adapter, said):
     asked = Place("discord", said.channel, space=GUILD, message=said.id)
     await adapter.open_thread(asked, "Tell @everyone <@&12> in <#34> now", announce=False)
     assert stage.world.channels[said.id]["name"] == "Tell @\u200beveryone in now"
+
+
+async def test_the_answer_goes_in_the_thread_that_the_reply_names(stage, adapter, said):
+    asked, opened = Place("discord", said.channel, message=said.id), []
+    for body in ({"id": "77"}, {"ok": True}):
+        stage.fail_next(200, body=body, matches=lambda call: call.path.endswith("/threads"))
+        opened.append((await adapter.open_thread(asked, "Hello", announce=False)).thread)
+    assert opened == ["77", ""]
+
+
+async def test_a_history_with_nothing_in_it_but_success_is_empty(stage, adapter, place):
+    for _ in range(3):
+        stage.fail_next(200, body={"ok": True}, matches=lambda call: call.method == "GET")
+    assert await adapter.remarks(replace(place, message="1"), 5) == []
+    assert await adapter.find(place, "key", 0) is None
+
+
+async def test_someone_who_has_not_accepted_the_rules_is_a_guest(stage, adapter):
+    member = stage.world.member(GUILD, PEOPLE["member"]) | {"pending": True}
+    stage.fail_next(200, body=member, matches=lambda call: "/members/" in call.path)
+    place = await adapter.direct_place(stage.person_id("member"))
+    assert (await adapter.identify(place)).standing == "guest"

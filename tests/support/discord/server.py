@@ -21,6 +21,7 @@ class Fault:
     seconds: float = 0.2
     """For a 429, how long to wait."""
     everywhere: bool = False
+    body: dict | None = None
 
 
 def _reply(status, body=None, headers=None):
@@ -98,7 +99,7 @@ class Server:
             more, body = rules.too_fast(fault.seconds, everywhere=fault.everywhere)
             return _reply(429, body, headers | more)
         if fault:
-            status, body = fault.status, {"code": fault.code, "message": "A planned fault"}
+            status, body = fault.status, fault.body or {"code": fault.code, "message": "A planned fault"}
         return _reply(status, body, headers)
 
     async def _carry_out(self, call):
