@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from harnesses.events import Output, Source
+from harnesses.events import Output, Source, Usage
 from harnesses.tools.documents.passages import Passage
 from harnesses.tools.documents.terms import overlap
 
@@ -44,6 +44,8 @@ class Sheet:
     parts: list[str] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    usage: Usage | None = None
+    model: str = ""
 
     def write(self, text: str, source: Source | None = None) -> bool:
         """False, with nothing written, if it does not fit."""
@@ -68,5 +70,12 @@ class Sheet:
         self.notes.append(note)
         self.write(note)
 
+    def pay(self, model: str, usage: Usage) -> None:
+        """If folders use different models, all of it is put down to the last."""
+        self.model, self.usage = model, self.usage or Usage()
+        self.usage.add(usage)
+
     def output(self) -> Output:
-        return Output("\n\n".join(self.parts), self.sources, notes=self.notes)
+        return Output(
+            "\n\n".join(self.parts), self.sources, notes=self.notes, usage=self.usage, model=self.model
+        )

@@ -6,7 +6,7 @@ from harnesses.errors import ToolError
 from harnesses.events import Output, Source
 from harnesses.tools.documents.citing import Sheet
 from harnesses.tools.documents.index import Hit, View
-from harnesses.tools.documents.library import Library, search_view
+from harnesses.tools.documents.library import Library, Pay, search_view
 from harnesses.tools.documents.terms import overlap
 
 UPLOADS = "uploads"
@@ -27,10 +27,10 @@ class Shelf:
     async def view(self) -> View:
         return self.holds if isinstance(self.holds, View) else await self.holds.view()
 
-    async def search(self, question: str) -> list[Hit]:
+    async def search(self, question: str, pay: Pay) -> list[Hit]:
         if isinstance(self.holds, View):
             return await search_view(self.holds, question, PASSAGES, FLOOR)
-        return await self.holds.search(question, PASSAGES, FLOOR)
+        return await self.holds.search(question, PASSAGES, FLOOR, pay)
 
 
 class Desk:
@@ -120,7 +120,7 @@ class Desk:
     async def _hits(self, shelf: Shelf, question: str, shelves: list[Shelf]) -> list[Hit]:
         """A folder that cannot be read does not keep the others from being searched."""
         try:
-            return await shelf.search(question)
+            return await shelf.search(question, self._sheet.pay)
         except ToolError as error:
             if len(shelves) == 1:
                 raise

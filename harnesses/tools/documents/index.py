@@ -1,8 +1,9 @@
 """The full-text index. It also records which files it holds, so the two cannot drift apart."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache, partial
+from operator import itemgetter
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -11,15 +12,15 @@ import tantivy
 from tantivy import Occur, Query, TextAnalyzerBuilder, Tokenizer
 
 from harnesses.tools.documents.passages import Passage
-from harnesses.tools.documents.reading import Reading
-from harnesses.tools.documents.terms import RUN, question_terms
+from harnesses.tools.documents.terms import RUN, keywords, question_terms
 
-VERSION = 4
+VERSION = 5
 """Raise it when reading, passages or terms change: every cache is then built anew."""
-RUN_WEIGHT = 0.25
-"""A word has about four runs, so its runs together count as much as its stem."""
-MAX_STEMS = 48
-MAX_RUNS = 48
+KINDS = {"stems": ("stems", 1), "pieces": ("stems", 0.5), "starts": ("starts", 0.5), "runs": ("runs", 0.25)}
+"""Each kind of term's field and weight. A word has about four runs, and a character is in about two pieces."""
+MAX_TERMS = 48
+"""Of each kind."""
+_REMEMBERED = 5000
 _WRITER_BYTES = 48_000_000
 
 
@@ -43,15 +44,12 @@ class Hit:
     """1 for the best hit of a search."""
 
 
-def digest(passage: Passage) -> str:
-    return hashlib.blake2b(passage.whole.encode(), digest_size=8).hexdigest()
-
-
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     for name in ("name", "entry", "id", "language", "digest"):
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
-    builder.add_text_field("stems", tokenizer_name="whitespace", index_option="freq")
+    for name in ("stems", "starts"):
+        builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
     builder.add_text_field("runs", tokenizer_name="runs", index_option="freq")
     builder.add_bytes_field("passage", stored=True)
     return builder.build()
@@ -64,8 +62,18 @@ def _term(field: str, value: str) -> Query:
     return Query.term_query(_SCHEMA, field, value, "freq")
 
 
+def _clause(searcher: tantivy.Searcher, kind: str, term: str) -> tuple[int, tuple[Occur, Query]]:
+    """How many passages hold a term, and the clause that finds them."""
+    field, weight = KINDS[kind]
+    return searcher.doc_freq(field, term), (Occur.Should, Query.boost_query(_term(field, term), weight))
+
+
+def _passage_at(searcher: tantivy.Searcher, segment: int, number: int) -> Passage:
+    return Passage(**orjson.loads(searcher.doc(tantivy.DocAddress(segment, number))["passage"][0]))
+
+
 def _name_stems(name: str) -> set[str]:
-    return {stem for stem in question_terms(PurePath(name).stem, ["english"])[0] if len(stem) > 1}
+    return {stem for stem in keywords(PurePath(name).stem) if len(stem) > 1}
 
 
 class Index:
@@ -92,24 +100,9 @@ class Writer:
         for name in names:
             self._writer.delete_documents_by_term("name", name)
 
-    def add(self, name: str, stamp: str, reading: Reading) -> None:
-        entry = orjson.dumps([name, stamp, len(reading.passages), reading.problem]).decode()
-        # The entry rides on the first passage: a record of its own would skew the average length.
-        first = {"entry": entry}
-        if not reading.passages:
-            self._add({"name": name} | first)
-        for passage, (language, stems, runs) in zip(reading.passages, reading.terms, strict=True):
-            keys = {"name": name, "id": f"{name}#{passage.number}", "digest": digest(passage)} | first
-            self._add(keys | {"language": language, "stems": stems, "runs": runs}, passage)
-            first = {}
-
-    def _add(self, fields: dict[str, str], passage: Passage | None = None) -> None:
-        document = tantivy.Document()
-        for field, value in fields.items():
-            document.add_text(field, value)
-        if passage:
-            document.add_bytes("passage", orjson.dumps(passage))
-        self._writer.add_document(document)
+    def add(self, records: Iterable[str]) -> None:
+        for record in records:
+            self._writer.add_json(record)
 
     def commit(self) -> None:
         self._writer.commit()
@@ -130,9 +123,12 @@ class View:
         self.size = sum(entry.passages for entry in self.entries.values())
         self._languages = self.values("language")
         self._unread = [(entry, _name_stems(entry.name)) for entry in self.problems if not entry.passages]
+        # Each call into Tantivy lets go of the GIL, which a busy process is slow to win back.
+        self._clause = lru_cache(_REMEMBERED)(partial(_clause, searcher))
+        self._passage_at = lru_cache(_REMEMBERED // 20)(partial(_passage_at, searcher))
 
     def problems_near(self, question: str) -> list[Entry]:
-        asked = question_terms(question, ["english"])[0] if self._unread else []
+        asked = keywords(question) if self._unread else ()
         return [entry for entry, stems in self._unread if not stems.isdisjoint(asked)]
 
     def values(self, field: str) -> list[str]:
@@ -150,13 +146,13 @@ class View:
 
     def search(self, question: str, limit: int, floor: float = 0) -> list[Hit]:
         """The best passages, down to `floor` times the best score. The question is never parsed as a query."""
-        stems, runs = question_terms(question, self._languages)
-        known = self._rarest("stems", stems, MAX_STEMS)
-        clauses = [(Occur.Should, _term("stems", stem)) for stem in known]
-        for run in self._rarest("runs", runs, MAX_RUNS):
-            clauses.append((Occur.Should, Query.boost_query(_term("runs", run), RUN_WEIGHT)))
-        # With no word in common, a few shared letters are chance.
-        needed = 1 if known else len(runs) // 2 + 1
+        asked = question_terms(question, self._languages)
+        clauses, needed = self._rarest("stems", asked.stems) + self._rarest("pieces", asked.pieces), 1
+        if clauses:
+            clauses += self._rarest("starts", asked.starts)
+        else:  # with no word in common, a few shared letters are chance
+            needed = len(asked.runs) // 2 + 1
+        clauses += self._rarest("runs", asked.runs)
         if len(clauses) < needed:
             return []
         hits = self._searcher.search(Query.boolean_query(clauses, needed), limit, count=False).hits
@@ -165,10 +161,10 @@ class View:
         ]
         return sorted(found, key=lambda hit: (-hit.score, hit.passage.title, hit.passage.number))
 
-    def _rarest(self, field: str, terms: list[str], limit: int) -> list[str]:
+    def _rarest(self, kind: str, terms: list[str]) -> list[tuple[Occur, Query]]:
         """Common terms cost the most time and say the least."""
-        counted = [(count, term) for term in terms if (count := self._searcher.doc_freq(field, term))]
-        return [term for _, term in sorted(counted)[:limit]]
+        counted = sorted((self._clause(kind, term) for term in terms), key=itemgetter(0))
+        return [clause for count, clause in counted if count][:MAX_TERMS]
 
     def _passage(self, address: tantivy.DocAddress) -> Passage:
-        return Passage(**orjson.loads(self._searcher.doc(address)["passage"][0]))
+        return self._passage_at(address.segment_ord, address.doc)

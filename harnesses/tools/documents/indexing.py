@@ -3,15 +3,17 @@
 import asyncio
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from filelock import AsyncFileLock
+
 from harnesses.tools.documents.folder import Found
-from harnesses.tools.documents.index import Entry, Index, View
+from harnesses.tools.documents.index import Index, View
 from harnesses.tools.documents.reader import Reader
-from harnesses.tools.documents.reading import Reading
 
 BATCH_FILES = 100
 BATCH_BYTES = 1_000_000
@@ -43,8 +45,8 @@ async def to_the_end(work: Callable[[], T]) -> T:
         await asyncio.wait([task])
 
 
-def open_index(folder: Path) -> tuple[Index, View]:
-    """Call it under the cache's lock. A cache that is damaged is started again."""
+def _open_index(folder: Path) -> tuple[Index, View]:
+    """A cache that is damaged is started again."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         return (index := Index(folder)), index.view()
@@ -54,39 +56,50 @@ def open_index(folder: Path) -> tuple[Index, View]:
         return (index := Index(folder)), index.view()
 
 
-def changes(files: dict[str, Found], entries: dict[str, Entry]) -> tuple[list[str], list[str]]:
-    """The names to read, and those to forget."""
-    fresh = [name for name, file in files.items() if name not in entries or entries[name].stamp != file.stamp]
-    return sorted(fresh), [name for name in entries if name not in files]
+class Cache:
+    """An index on disk, which this process alone may change for now."""
+
+    def __init__(self, folder: Path) -> None:
+        self._spool = folder / "records"
+        self._index, self.view = _open_index(folder / "index")
+
+    def changes(self, files: dict[str, Found]) -> tuple[list[str], list[str]]:
+        """The names to read, and those to forget."""
+        held = self.view.entries
+        fresh = [name for name, file in files.items() if name not in held or held[name].stamp != file.stamp]
+        return sorted(fresh), [name for name in held if name not in files]
+
+    async def update(self, files: dict[str, Found], tell: Callable[[str], None]) -> View:
+        fresh, gone = await asyncio.to_thread(self.changes, files)
+        if not fresh and not gone:
+            return self.view
+        writer, report, commit, done = self._index.writer(), Pace(REPORT_SECONDS), Pace(COMMIT_SECONDS), 0
+
+        async def keep(records: Iterable[str]) -> None:
+            await to_the_end(partial(writer.add, records))
+
+        try:
+            await to_the_end(partial(writer.remove, [*gone, *self.view.entries.keys() & fresh]))
+            async with Reader(self._spool, keep) as reader:
+                for names in _batches(fresh, files):
+                    await reader.read({name: files[name] for name in names})
+                    if commit.due():
+                        await to_the_end(writer.commit)
+                    done += len(names)
+                    if report.due():
+                        tell(f"read {done:,} of {len(fresh):,} documents")
+            await to_the_end(writer.commit)
+        finally:
+            await to_the_end(writer.close)
+        return await asyncio.to_thread(self._index.view)
 
 
-async def update(index: Index, view: View, files: dict[str, Found], tell: Callable[[str], None]) -> View:
-    """Call it under the cache's lock."""
-    fresh, gone = await asyncio.to_thread(changes, files, view.entries)
-    if not fresh and not gone:
-        return view
-    writer, report, commit, done = index.writer(), Pace(REPORT_SECONDS), Pace(COMMIT_SECONDS), 0
-
-    def write(names: list[str], readings: list[Reading]) -> None:
-        writer.remove(name for name in names if name in view.entries)
-        for name, reading in zip(names, readings, strict=True):
-            writer.add(name, files[name].stamp, reading)
-        if commit.due():
-            writer.commit()
-
-    try:
-        await to_the_end(lambda: writer.remove(gone))
-        async with Reader() as reader:
-            for names in _batches(fresh, files):
-                readings = await reader.read([(name, files[name].path) for name in names])
-                await to_the_end(partial(write, names, readings))
-                done += len(names)
-                if report.due():
-                    tell(f"read {done:,} of {len(fresh):,} documents")
-        await to_the_end(writer.commit)
-    finally:
-        await to_the_end(writer.close)
-    return await asyncio.to_thread(index.view)
+@asynccontextmanager
+async def locked(folder: Path) -> AsyncIterator[Cache]:
+    """Raises OSError or ValueError if the cache cannot be written."""
+    await asyncio.to_thread(folder.mkdir, parents=True, exist_ok=True)
+    async with AsyncFileLock(folder / "lock"):
+        yield await to_the_end(partial(Cache, folder))
 
 
 def _batches(names: list[str], files: dict[str, Found]) -> Iterator[list[str]]:

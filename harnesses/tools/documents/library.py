@@ -8,9 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from filelock import AsyncFileLock
-
 from harnesses.errors import HarnessError, ToolError
+from harnesses.events import Usage
 from harnesses.tools.documents import folder, indexing
 from harnesses.tools.documents.index import VERSION, Hit, View
 
@@ -19,12 +18,17 @@ if TYPE_CHECKING:
 
 SMALL = 300
 """A folder with no more entries than this is listed before every search. A larger one is watched."""
+LISTINGS = 10
+"""A second, at most. Searches that come faster share them, since a listing costs more than a search."""
 WATCH_SHARE = 0.01
 """Of one core."""
 PATIENCE = 10
 """Seconds that a search waits for changes to be indexed, if it has an older index to use."""
 QUICK = 2000
 """Searching this many passages takes less time than handing the work to a thread."""
+
+Pay = Callable[[str, Usage], None]
+"""Is told what was spent, and on which model."""
 
 
 async def search_view(view: View, question: str, limit: int, floor: float) -> list[Hit]:
@@ -44,7 +48,7 @@ class Library:
         self._indexed: dict[str, folder.Found] = {}
         self._view: View | None = None
         self._listing = folder.Listing({}, [], 0)
-        self._listing_seconds = 0.0
+        self._listing_seconds = self._listing_due = 0.0
         self._refreshing: asyncio.Task[View] | None = None
         self._watching: asyncio.Task[None] | None = None
 
@@ -67,21 +71,25 @@ class Library:
         return await asyncio.shield(self._refreshing)
 
     async def view(self) -> View:
-        if self._view and self._watching:
+        now = time.monotonic()
+        if self._view and (self._watching or now < self._listing_due):
             return self._view
+        self._listing_due = max(self._listing_due, now - 1) + 1 / LISTINGS  # a quiet second is saved up
         return await self._soon()
 
-    async def search(self, question: str, limit: int, floor: float = 0) -> list[Hit]:
+    async def search(
+        self, question: str, limit: int, floor: float = 0, pay: Pay = lambda model, usage: None
+    ) -> list[Hit]:
         """Never gives a passage of a file that has since changed or gone."""
-        hits = await self._rank(view := await self.view(), question, limit, floor)
+        hits = await self._rank(view := await self.view(), question, limit, floor, pay)
         if not all(self._current(view, hit) for hit in hits):
-            hits = await self._rank(view := await self._soon(), question, limit, floor)
+            hits = await self._rank(view := await self._soon(), question, limit, floor, pay)
             hits = [hit for hit in hits if self._current(view, hit)]
         return hits
 
-    async def _rank(self, view: View, question: str, limit: int, floor: float) -> list[Hit]:
+    async def _rank(self, view: View, question: str, limit: int, floor: float, pay: Pay) -> list[Hit]:
         if self.vectors:
-            return await self.vectors.search(view, question, limit, floor)
+            return await self.vectors.search(view, question, limit, floor, pay)
         return await search_view(view, question, limit, floor)
 
     def _current(self, view: View, hit: Hit) -> bool:
@@ -121,11 +129,9 @@ class Library:
         return folder.scan(str(self.root), self._all_caches), time.thread_time() - started
 
     async def _update(self) -> View:
-        self.cache.mkdir(parents=True, exist_ok=True)
-        async with AsyncFileLock(self.cache / "lock"):
-            index, view = await indexing.to_the_end(lambda: indexing.open_index(self.cache / "index"))
-            known = set(view.problems)
-            self._view = view = await indexing.update(index, view, self._listing.files, self.tell)
+        async with indexing.locked(self.cache) as cache:
+            known = set(cache.view.problems)
+            self._view = view = await cache.update(self._listing.files, self.tell)
         self._indexed = self._listing.files
         for entry in view.problems:
             if entry not in known:

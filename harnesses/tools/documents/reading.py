@@ -1,10 +1,10 @@
-"""Turn files into passages and their terms. This runs in a child process: a parser may hang or crash."""
+"""Turn files into passages. This runs in a child process: a parser may hang or crash."""
 
 import os
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
 
-from harnesses.tools.documents import formats, terms
+from harnesses.tools.documents import formats
 from harnesses.tools.documents.passages import Passage, Section, cut
 
 
@@ -13,16 +13,10 @@ class Reading:
     problem: str = ""
     """Why the file, or a part of it, was not read."""
     passages: list[Passage] = field(default_factory=list)
-    terms: list[tuple[str, str, str]] = field(default_factory=list)
-    """For each passage: its language, then what `index_terms` gives."""
-
-
-def read_all(files: list[tuple[str, str | bytes]]) -> list[Reading]:
-    """Each file is a name with a path or its bytes."""
-    return [read(name, content) for name, content in files]
 
 
 def read(name: str, content: str | bytes) -> Reading:
+    """`content` is a path, or the bytes."""
     try:
         sections = _sections(formats.suffix(name), content)
     except ValueError as error:
@@ -30,13 +24,7 @@ def read(name: str, content: str | bytes) -> Reading:
     passages = cut(name, sections)
     if sum(len(passage.text) for passage in passages) > formats.MAX_CHARACTERS:
         return Reading(f"it holds over {formats.MAX_CHARACTERS:,} characters")
-    reading = Reading(_missing(sections, passages), passages)
-    stem = os.path.splitext(name)[0]
-    language = terms.language_of(" ".join(passage.whole for passage in passages[:5]))
-    for passage in passages:
-        own = terms.language_of(passage.text) if len(passage.text) > 300 else language
-        reading.terms.append((own, *terms.index_terms(f"{stem}\n{passage.whole}", own)))
-    return reading
+    return Reading(_missing(sections, passages), passages)
 
 
 def _sections(suffix: str, content: str | bytes) -> list[Section]:
@@ -55,6 +43,8 @@ def _sections(suffix: str, content: str | bytes) -> list[Section]:
 
 
 def _load(path: str) -> bytes:
+    if not path:
+        raise ValueError("it has expired")
     try:
         if os.path.getsize(path) > formats.MAX_BYTES:
             raise ValueError(f"it is over {formats.MAX_BYTES >> 20} MB")

@@ -15,6 +15,7 @@ from harnesses.tools.documents.citing import URL_FIELDS
 from harnesses.tools.documents.desk import UPLOADS, Desk, Shelf
 from harnesses.tools.documents.library import Library
 from harnesses.tools.documents.uploads import ThreadIndexes, documents_of, is_document
+from harnesses.tools.figures import check_figures
 from harnesses.yaml_files import Strict, validate
 
 _STRING = {"type": "string"}
@@ -47,9 +48,9 @@ class _Read(BaseModel):
 class Documents(Resource):
     """A folder of documents. An agent that holds one also searches its thread's uploads."""
 
-    def __init__(self, library: Library | None = None, url: str = "") -> None:
+    def __init__(self, host: Host, library: Library | None = None, url: str = "") -> None:
         self.library, self._url = library, url
-        self._uploads = ThreadIndexes()
+        self._uploads = ThreadIndexes(host)
 
     @classmethod
     def from_config(cls, name: str, options: Json, host: Host) -> "Documents":
@@ -60,7 +61,7 @@ class Documents(Resource):
             from harnesses.tools.documents.vectors import Vectors
 
             library.vectors = Vectors(host.models, chosen.embeddings, library.cache, library.tell)
-        return cls(library, chosen.url or "")
+        return cls(host, library, chosen.url or "")
 
     @classmethod
     def reads(cls, file: File) -> bool:
@@ -96,6 +97,10 @@ class Documents(Resource):
         if not any(documents.library for documents in held.values()) and not documents_of(context.files):
             return None
         return await (await cls._desk(held, context)).brief(task, context.question)
+
+    @classmethod
+    async def review(cls, answer: str, context: Context) -> list[str]:
+        return await check_figures(answer, context)
 
     @classmethod
     async def _search(
@@ -140,4 +145,4 @@ class Uploads(Documents):
     @classmethod
     def from_config(cls, name: str, options: Json, host: Host) -> Documents:
         """Of the same class as a folder, so that an agent that holds both gets one `search` and one briefing."""
-        return Documents()
+        return Documents(host)

@@ -1,23 +1,22 @@
-"""A thread's documents. Their index is kept only in memory, so deleting a thread leaves nothing on disk."""
+"""A thread's documents. Their index is in the thread's private cache, so it goes when the thread does."""
 
 import asyncio
+import shutil
 from collections import OrderedDict
 from collections.abc import Sequence
 from functools import partial
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from harnesses.conversation import Conversation
 from harnesses.errors import ToolError
 from harnesses.events import File
-from harnesses.tools.documents import formats
-from harnesses.tools.documents.index import Index, View
-from harnesses.tools.documents.indexing import to_the_end
-from harnesses.tools.documents.reader import Reader
-from harnesses.tools.documents.reading import Reading
+from harnesses.tools.base import Host
+from harnesses.tools.documents import formats, indexing
+from harnesses.tools.documents.folder import Found
+from harnesses.tools.documents.index import VERSION, View
 
-MAX_THREADS = 100
-MAX_PASSAGES = 100_000
-"""Past either, the index that was used longest ago is dropped, and built again when it is needed."""
+MAX_OPEN = 32
+"""Past this, the index that was used longest ago is closed."""
 AT_ONCE = 2
 
 _TEXT = (".log", ".yaml", ".yml", ".toml", ".ini", ".xml", ".sql", ".sh", ".js", ".ts", ".go", ".rs", ".eml")
@@ -43,54 +42,49 @@ def documents_of(files: Sequence[File]) -> dict[str, File]:
     return named
 
 
-class _Thread:
-    def __init__(self) -> None:
-        self.index = Index()
-        self.view = self.index.view()
-        self.lock = asyncio.Lock()
-
-
 class ThreadIndexes:
-    def __init__(self) -> None:
-        self._threads: OrderedDict[str, _Thread] = OrderedDict()
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._open: OrderedDict[str, View] = OrderedDict()
         self._turns = asyncio.Semaphore(AT_ONCE)
 
     async def view(self, conversation: Conversation, files: dict[str, File]) -> View:
         """An index of exactly these files."""
-        if (key := conversation.key("thread")) not in self._threads:
-            self._threads[key] = _Thread()
-        self._threads.move_to_end(key)
-        async with (thread := self._threads[key]).lock:
-            held = {name: entry.stamp for name, entry in thread.view.entries.items()}
-            if held != {name: file.id for name, file in files.items()}:
-                async with self._turns:
-                    await _update(thread, conversation, files, held)
-                self._trim()
-            return thread.view
+        view = self._open.get(key := conversation.key("thread"))
+        held = view and {name: entry.stamp for name, entry in view.entries.items()}
+        if not view or held != {name: file.id for name, file in files.items()}:
+            folder = self._host.private(key) / f"documents-{VERSION}"
+            try:
+                view = await self._update(folder, conversation, files)
+            except (OSError, ValueError) as error:
+                self._host.progress(f"uploads: cannot keep an index in {folder}: {error}")
+                raise ToolError("The index of this thread's files cannot be written; see the log.") from error
+        self._open[key] = view
+        self._open.move_to_end(key)
+        if len(self._open) > MAX_OPEN:
+            self._open.popitem(last=False)
+        return view
 
-    def _trim(self) -> None:
-        threads = self._threads
-        while len(threads) > 1 and (
-            len(threads) > MAX_THREADS or sum(thread.view.size for thread in threads.values()) > MAX_PASSAGES
-        ):
-            threads.popitem(last=False)
-
-
-async def _update(
-    thread: _Thread, conversation: Conversation, files: dict[str, File], held: dict[str, str]
-) -> None:
-    fresh = {name: file for name, file in files.items() if held.get(name) != file.id}
-    writer = thread.index.writer()
-    try:
-        writer.remove([*fresh, *(name for name in held if name not in files)])
-        async with Reader() as reader:
-            for name, file in fresh.items():
+    async def _update(self, folder: Path, conversation: Conversation, files: dict[str, File]) -> View:
+        copies = folder / "copies"
+        found = {name: Found(str(copies / f.digest), f.size, f.id) for name, f in files.items()}
+        async with indexing.locked(folder) as cache:
+            if not (fresh := cache.changes(found)[0]):
+                return await cache.update(found, lambda news: None)
+            async with self._turns:
                 try:
-                    [reading] = await reader.read([(name, await conversation.read_file(file.id))])
-                except ToolError:
-                    reading = Reading("it has expired")
-                await to_the_end(partial(writer.add, name, file.id, reading))
-        await to_the_end(writer.commit)
-    finally:
-        await to_the_end(writer.close)
-        thread.view = thread.index.view()
+                    await asyncio.to_thread(copies.mkdir, exist_ok=True)
+                    for name in fresh:
+                        found[name] = await _copy(conversation, found[name])
+                    return await cache.update(found, lambda news: None)
+                finally:
+                    await indexing.to_the_end(partial(shutil.rmtree, copies, ignore_errors=True))
+
+
+async def _copy(conversation: Conversation, upload: Found) -> Found:
+    try:
+        data = await conversation.read_file(upload.stamp)
+    except ToolError:
+        return upload._replace(path="")
+    await indexing.to_the_end(partial(Path(upload.path).write_bytes, data))
+    return upload

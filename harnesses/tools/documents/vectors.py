@@ -10,10 +10,12 @@ from pathlib import Path
 from filelock import AsyncFileLock
 
 from harnesses.errors import HarnessError, ModelError
+from harnesses.events import Usage
 from harnesses.models import Models
-from harnesses.tools.documents.index import Hit, View, digest
+from harnesses.tools.documents.index import Hit, View
 from harnesses.tools.documents.indexing import REPORT_SECONDS, Pace, to_the_end
-from harnesses.tools.documents.library import search_view
+from harnesses.tools.documents.library import Pay, search_view
+from harnesses.tools.documents.records import digest
 from harnesses.tools.documents.vector_file import Space, VectorFile, unit
 
 CANDIDATES = 30
@@ -21,10 +23,26 @@ MEANING = 0.5
 """Its share of a score. Words have the rest."""
 BATCH = 64
 MAX_CHARACTERS = 2600
+LEAST_CHARACTERS = 100
 PATIENCE = 5
 """Seconds that a search waits for the embedding model."""
 REST = 30
 """Seconds for which a model that failed is left alone."""
+IDLE_QUESTIONS = [
+    "Which moon of Jupiter has the most volcanoes?",
+    "How long should bread dough rise?",
+    "Who painted the ceiling of that chapel?",
+    "Why do cats purr?",
+    "What is the tallest mountain in Africa?",
+    "Can you explain the rules of chess?",
+    "When did the Bronze Age end?",
+    "Tell me a joke about penguins.",
+    "How do I tune a violin?",
+    "Is it going to snow at the weekend?",
+    "What rhymes with orange?",
+    "Where do eels lay their eggs?",
+]
+"""Some passage is always nearest. These show how near that is by chance, on each model's own scale."""
 
 
 class Vectors:
@@ -34,6 +52,8 @@ class Vectors:
         self._building: asyncio.Task[None] | None = None
         self._building_since = self._resting_until = 0.0
         self._wanted: View | None = None
+        self._idle: list[list[float]] = []
+        self._characters = MAX_CHARACTERS
         self._failure: HarnessError | None = None
 
     def follow(self, view: View) -> None:
@@ -52,12 +72,12 @@ class Vectors:
         if self._failure:
             raise self._failure
 
-    async def search(self, view: View, question: str, limit: int, floor: float) -> list[Hit]:
+    async def search(self, view: View, question: str, limit: int, floor: float, pay: Pay) -> list[Hit]:
         self.follow(view)
         if self._building and (wait := self._building_since + PATIENCE - time.monotonic()) > 0:
             await asyncio.wait([self._building], timeout=wait)
         space = self._space(view)
-        if not space or not (vector := await self._embed_question(question, space)):
+        if not space or not (vector := await self._embed_question(question, space, pay)):
             return await search_view(view, question, limit, floor)
         hits = await asyncio.to_thread(_blend, view, space, question, vector)
         return [hit for hit in hits[:limit] if hit.score >= floor]
@@ -65,16 +85,26 @@ class Vectors:
     def _space(self, view: View) -> Space | None:
         return self._built[1] if self._built and self._built[0] is view else None
 
-    async def _embed(self, texts: list[str]) -> list[list[float]]:
-        done = await self._models.get(self._model).embed([text[:MAX_CHARACTERS] for text in texts])
+    async def _embed(self, texts: list[str], pay: Pay) -> list[list[float]]:
+        """Some servers refuse a text that is too long for their model, where others cut it."""
+        model = self._models.get(self._model)
+        try:
+            done = await model.embed([text[: self._characters] for text in texts])
+        except ModelError as error:
+            shorter = min(self._characters, max(map(len, texts))) * 2 // 3
+            if error.code != "context_overflow" or shorter < LEAST_CHARACTERS:
+                raise
+            self._characters = shorter
+            return await self._embed(texts, pay)
+        pay(f"{model.provider}/{model.name}", done.usage)
         return done.vectors
 
-    async def _embed_question(self, question: str, space: Space) -> list[float] | None:
+    async def _embed_question(self, question: str, space: Space, pay: Pay) -> list[float] | None:
         if not question.strip() or time.monotonic() < self._resting_until:
             return None
         try:
             async with asyncio.timeout(PATIENCE):
-                [vector] = await self._embed([question])
+                [vector] = await self._embed([question], pay)
         except (HarnessError, TimeoutError) as error:
             self._fail(ModelError(str(error) or f"{self._model} took over {PATIENCE} s."))
             return None
@@ -90,8 +120,9 @@ class Vectors:
 
     async def _build(self) -> None:
         try:
-            width = self._built[1].width if self._built else len((await self._embed(["width"]))[0])
-            model = self._models.get(self._model)
+            if not self._built:
+                self._idle = await self._embed(IDLE_QUESTIONS, lambda model, usage: None)
+            model, width = self._models.get(self._model), len(self._idle[0])
             name = hashlib.sha256(f"{model.provider}/{model.name}".encode()).hexdigest()[:16]
             file = VectorFile(self._cache / f"{name}-{width}.vectors", width)
             while (view := self._wanted) and view.size and not self._space(view):
@@ -107,17 +138,26 @@ class Vectors:
     async def _fill(self, file: VectorFile, view: View) -> Space:
         digests = await asyncio.to_thread(view.values, "digest")
         missing, report = await asyncio.to_thread(file.missing, digests), Pace(REPORT_SECONDS)
+        spent = Usage()
         for start in range(0, len(missing), BATCH):
             batch = missing[start : start + BATCH]
-            vectors = await self._embed([view.find("digest", each)[0].whole for each in batch])
+            texts = await asyncio.to_thread(_texts, view, batch)
+            vectors = await self._embed(texts, lambda model, usage: spent.add(usage))
             await to_the_end(partial(file.add, batch, vectors))
             if report.due():
                 self._tell(f"embedded {start + len(batch):,} of {len(missing):,} passages")
-        return await to_the_end(partial(file.space, digests))
+        if missing:
+            cost = f", ${spent.cost:.4f}" if spent.cost else ""
+            self._tell(f"embedding took {spent.tokens:,} tokens{cost}")
+        return await to_the_end(partial(file.space, digests, self._idle))
 
     async def close(self) -> None:
         if self._building and self._building.cancel():
             await asyncio.wait([self._building])
+
+
+def _texts(view: View, digests: list[str]) -> list[str]:
+    return [view.find("digest", each)[0].whole for each in digests]
 
 
 def _blend(view: View, space: Space, question: str, vector: list[float]) -> list[Hit]:
@@ -125,6 +165,8 @@ def _blend(view: View, space: Space, question: str, vector: list[float]) -> list
     words = {hit.passage: hit.score for hit in view.search(question, CANDIDATES)}
     digests = {passage: digest(passage) for passage in words}
     meaning = space.closeness(unit([vector])[0], list(digests.values()), CANDIDATES)
+    if not meaning:
+        return []
     for near in meaning.keys() - digests.values():
         digests[view.find("digest", near)[0]] = near
     scores = {p: (1 - MEANING) * words.get(p, 0) + MEANING * meaning[each] for p, each in digests.items()}

@@ -14,6 +14,7 @@ _UNDERLINE = re.compile(r" {0,3}(=+|-{2,})")
 _FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
 _TABLE_RULE = re.compile(r"[ |:]*-[ |:-]*")
 _LINK = re.compile(r"!?\[([^][]*)\]\([^()]*\)")
+_EMBEDDED = re.compile(r"data:[\w/+.-]+;base64,[\w+/=]+")
 _HEADING_MARKUP = re.compile(r"\*+|`|\s#+$|\{#[\w-]+\}$")
 
 
@@ -22,7 +23,7 @@ def decode(data: bytes) -> str:
     found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data))
     if not found["encoding"]:
         raise ValueError("it is not text")
-    return data.decode(found["encoding"]).replace("\r\n", "\n").replace("\r", "\n")
+    return data.decode(found["encoding"], "replace").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(data: bytes) -> list[Section]:
@@ -30,7 +31,7 @@ def read_text(data: bytes) -> list[Section]:
 
 
 def read_markdown(data: bytes) -> list[Section]:
-    text, outline = decode(data).lstrip(), Outline()
+    text, outline = _EMBEDDED.sub("", decode(data)).lstrip(), Outline()
     if front := _FRONT_MATTER.match(text):
         outline.add(front[1])
         text = text[front.end() :]
@@ -45,10 +46,16 @@ def read_markdown(data: bytes) -> list[Section]:
 
 
 def _blocks(text: str) -> Iterator[tuple[int, list[str]]]:
-    """Each block's heading level, or 0, and its lines. Code is one block, and holds no headings."""
+    """Each block's heading level, or 0, and its lines. Code is one block, and holds no headings.
+
+    A comment that starts a line is left out, as it is from the page that people read.
+    """
     lines: list[str] = []
-    fence = ""
+    fence, hidden = "", False
     for line in map(str.rstrip, text.split("\n")):
+        if hidden or (not fence and line.lstrip().startswith("<!--")):
+            _, closed, line = line.partition("-->")
+            hidden = not closed
         if fence:
             lines.append(line)
             if line.lstrip().startswith(fence) and not line.lstrip().strip(fence[0]):

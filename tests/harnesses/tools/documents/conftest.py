@@ -5,6 +5,7 @@ from harnesses.models import Models
 from harnesses.report import Report
 from harnesses.tools.base import Context, Host
 from harnesses.tools.documents import Documents
+from harnesses.tools.documents.reader import Reader
 
 
 class Office:
@@ -56,3 +57,15 @@ async def office(tmp_path, model):
     for documents in office.opened:
         await documents.close()
     await office.host.models.close()
+
+
+@pytest.fixture
+def were_read(monkeypatch):
+    names, read = [], Reader.read
+
+    async def spy(self, files):
+        names.extend(files)
+        return await read(self, files)
+
+    monkeypatch.setattr(Reader, "read", spy)
+    return names

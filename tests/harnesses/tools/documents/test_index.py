@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from benchmarks import retrieval
 from harnesses.tools.documents.index import Index
 from harnesses.tools.documents.reading import read
+from harnesses.tools.documents.records import records
+from harnesses.tools.documents.terms import index_terms, language_of, question_terms
 from tests.support import shared
 
 LANGUAGES = {
@@ -34,7 +36,7 @@ LANGUAGES = {
 def view_of(files):
     writer = (index := Index()).writer()
     for name, text in files.items():
-        writer.add(name, "", read(name, text.encode()))
+        writer.add(records(name, "", read(name, text.encode())))
     writer.commit()
     writer.close()
     return index.view()
@@ -69,4 +71,55 @@ def test_a_misspelt_word_a_heading_and_a_file_name_are_found():
 @pytest.mark.parametrize(("language", "first", "five"), [("en", 92.9, 98.8), ("zh", 92.2, 99.1)])
 async def test_xquad_is_answered_at_least_as_well_as_by_a_tuned_bm25(language, first, five):
     scores = await retrieval.measure(shared(f"data/xquad/xquad.{language}.json"))
-    assert round(scores["first_percent"], 1) >= first and round(scores["first_five_percent"], 1) >= five
+    assert scores["first_percent"] >= first and scores["first_five_percent"] >= five
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("Çalışanların yıllık izni yirmi gündür.", "turkish"),
+        ("Angajații primesc concediu de odihnă.", "romanian"),
+        ("Nhân viên có mười ngày nghỉ do công ty trả, là ai cũng được.", "english"),
+        ("Die Rückgabe dauert fünf Tage.", "german"),
+        ("El envío tarda cinco días por pedido.", "spanish"),
+        ("Le colis arrive dans cinq jours.", "french"),
+        ("Пароль Microsoft Teams меняется раз в год.", "russian"),
+        ("Plan A, B, C, D or E", "english"),
+    ],
+)
+def test_one_short_sentence_tells_its_language(text, language):
+    assert language_of(text) == language
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("٢٠١٥ २०१५ ๒๕๕๘ １２", "2015 2015 2558 12"),
+        ("1,250,000人", "1250000人"),
+        ("școlile țării", "şcolile ţării"),
+        ("ЁЛКИ", "елки"),
+        ("IŞIK İZMİR", "ışık izmir"),
+        ("ΆΝΘΡΩΠΟΣ", "ανθρωπος"),
+        ("إجازة أحمد", "اجازه احمد"),
+        ("ज़मीन पाँच", "जमीन पांच"),
+        ("STRASSE Re\u0301sume\u0301", "Straße résumé"),
+    ],
+)
+def test_two_ways_to_write_a_word_have_the_same_letters(one, other):
+    assert index_terms(one, "english")[1:] == index_terms(other, "english")[1:]
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        *("Ποιος πληρώνει;", "Câți angajați?", "لماذا سافر؟", "Wie viele Tage?", "किसने लिखा?"),
+        *("Toplantı nerede?", "Каков срок?", "Họp đâu?"),
+    ],
+)
+def test_a_questions_own_words_are_not_searched_for(question):
+    assert len(question_terms(question, ["english"]).stems) == 1
+
+
+def test_a_word_that_is_common_only_in_another_language_still_counts():
+    files = {"a.md": "The cold store.", "b.md": "The cold war ended.", "de.md": LANGUAGES["de"][0]}
+    assert view_of(files).search("cold war", 1)[0].passage.title == "b.md"

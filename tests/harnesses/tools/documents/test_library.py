@@ -3,27 +3,15 @@
 import asyncio
 import os
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
 from harnesses.errors import ConfigError, ToolError
 from harnesses.tools.documents import indexing, library
-from harnesses.tools.documents.reader import Reader
 from tests.support import until
 
 FILES = {"a.md": "Tents are green.", "sub/b.TXT": "Boots are brown."}
-
-
-@pytest.fixture
-def were_read(monkeypatch):
-    names, read = [], Reader.read
-
-    async def spy(self, files):
-        names.extend(name for name, _ in files)
-        return await read(self, files)
-
-    monkeypatch.setattr(Reader, "read", spy)
-    return names
 
 
 async def test_added_changed_and_deleted_files_show_at_once_and_only_they_are_read(office, were_read):
@@ -106,3 +94,25 @@ async def test_a_missing_folder_is_named_to_the_operator_but_not_to_the_model(of
     assert str(office.base) not in str(raised.value)
     office.write(FILES)
     assert await office.titles(documents, "tent") == ["a.md"]
+
+
+async def test_a_rush_of_searches_shares_listings_and_still_follows_the_folder(office, monkeypatch):
+    now, scans, scan = [1000.0], [], library.folder.scan
+    monkeypatch.setattr(library, "time", SimpleNamespace(monotonic=lambda: now[0], thread_time=float))
+    monkeypatch.setattr(library.folder, "scan", lambda *where: scans.append(where) or scan(*where))
+    documents = office.open(FILES)
+    for _ in range(100):
+        assert await office.titles(documents, "tent") == ["a.md"]
+    assert library.LISTINGS <= len(scans) <= library.LISTINGS + 1
+    office.write({"a.md": "Stoves."})
+    now[0] += 0.11
+    assert await office.titles(documents, "tent") == []
+
+
+async def test_a_cache_with_no_room_is_not_blamed_on_a_file(office):
+    documents = office.open(FILES)
+    (spool := documents.library.cache / "records").mkdir(parents=True)
+    with pytest.raises(ToolError, match="index of docs cannot be written"):
+        await office.titles(documents, "tent")
+    spool.rmdir()
+    assert await documents.check() == "2 documents, 2 passages"

@@ -190,3 +190,15 @@ async def test_a_file_that_exhausts_the_child_does_not_take_its_batch_with_it(of
     assert sorted(await office.titles(documents, "tent")) == ["a.md", "c.md"]
     [complaint] = documents.library.complaints
     assert complaint.startswith("b.docx was not read") and "memory" in complaint
+
+
+def test_markdown_loses_its_comments_and_embedded_pictures():
+    text = (
+        "# Returns\n<!--\n## Old rule\n\n30 days\n--> 45 days. ![Chart](data:image/png;base64,iVBO+Rw0/K==)\n"
+    )
+    code = "```html\n<!-- kept -->\n```"
+    assert places("a.md", f"{text}\n{code}") == [("Returns", f"45 days. ![Chart]()\n\n{code}")]
+
+
+def test_a_file_that_was_cut_inside_a_character_is_read():
+    assert places("a.log", f"{LUNCH} é".encode()[:-1]) == [("", f"{LUNCH} \ufffd")]

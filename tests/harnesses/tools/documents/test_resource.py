@@ -1,13 +1,15 @@
 """What an agent is given, and what the reader is told of its sources."""
 
+import asyncio
+import shutil
 from pathlib import Path
 
 import pytest
 
 from harnesses.conversation import MemoryConversation
 from harnesses.errors import ConfigError, ToolError
-from harnesses.events import Source
-from harnesses.tools.documents import Uploads
+from harnesses.events import Briefing, Route, Source, Task
+from harnesses.tools.documents import Documents, Uploads
 from harnesses.tools.documents.desk import NOTHING
 from tests.support import ROOT
 
@@ -112,7 +114,7 @@ async def test_a_long_upload_is_searched_in_its_thread_and_nowhere_else(office):
     assert await office.brief("clause042x", **held) is None and await office.tools(**held) == {}
     await office.upload("terms.md", "Other terms.")
     assert (await office.call("search", {"query": "clause042x"}, **held)).text == NOTHING
-    assert not office.host.cache.exists()
+    assert [folder.name for folder in office.host.cache.iterdir()] == ["private"]
 
 
 async def test_later_uploads_are_added_even_under_one_name_and_a_locked_one_is_named(office):
@@ -124,3 +126,40 @@ async def test_later_uploads_are_added_even_under_one_name_and_a_locked_one_is_n
     output = await office.brief("plan", **held)
     assert {source.title for source in output.sources} == {"notes.txt", "notes (2).txt"}
     assert output.notes == ["pay.pdf was not read: it is locked with a password."]
+
+
+async def test_an_upload_is_read_once_across_restarts_and_again_when_its_cache_goes(office, were_read):
+    await office.upload("terms.md", LONG)
+    private = office.host.private(office.thread.key("thread"))
+    office.write({})
+    outputs = await asyncio.gather(*(office.brief("clause042x", docs=office.open()) for _ in range(3)))
+    assert [output.sources[0] for output in outputs] == [Source("terms.md", "Part 42")] * 3
+    assert were_read == ["terms.md"]
+    assert {path.name for path in private.glob("*/*")} <= {"index", "lock"}
+    shutil.rmtree(private)
+    await office.upload("more.md", "Other terms.")
+    assert Source("terms.md", "Part 42") in (await office.brief("clause042x", docs=office.opened[0])).sources
+
+
+async def test_an_upload_that_has_expired_is_named(office, monkeypatch):
+    await office.upload("terms.md", "Terms.")
+    monkeypatch.setattr(office.thread, "read_file", MemoryConversation().read_file)
+    output = await office.brief("terms", docs=office.open({}))
+    assert output.notes == ["terms.md was not read: it has expired."]
+
+
+async def test_a_cache_that_cannot_be_written_is_named_only_to_the_operator(office):
+    await office.upload("terms.md", "Terms.")
+    office.host.cache.write_text("")
+    with pytest.raises(ToolError, match="cannot be written; see the log") as raised:
+        await office.brief("terms", uploads=Uploads.from_config("uploads", {}, office.host))
+    assert str(office.base) not in str(raised.value) and str(office.base) in office.told[0]
+
+
+async def test_a_figure_that_no_passage_holds_is_flagged(office):
+    context = await office.context()
+    context.report.apply(Route([Task("researcher", "")]))
+    context.report.apply(Briefing("researcher", [await office.brief("tent", docs=office.open(HANDBOOK))]))
+    assert await Documents.review("You have 45 days.", context) == []
+    [note] = await Documents.review("You have 145 days.", context)
+    assert "145" in note
