@@ -65,7 +65,8 @@ class Endpoint:
     def error(self, failure: Failure, model: str) -> ModelError:
         """The failure in words that are fit for a thread."""
         url = urlsplit(self.settings.base_url or "")
-        known = [self._key, *self.settings.headers.values(), unquote(url.password or "")]
+        known = [self._key, unquote(url.password or url.username or "")]
+        known += [part for value in self.settings.headers.values() for part in (value, *value.split()[1:])]
         known += [value for _, value in parse_qsl(url.query)]
         key_setting, url_setting = f"providers.{self.name}.api_key", f"providers.{self.name}.base_url"
         line = failure.line(

@@ -13,6 +13,7 @@ _BY_WORDS = {
     "context_overflow": (
         r"context_length_exceeded|exceed_context_size|maximum (context|prompt) length|prompt is too long"
         r"|exceeds? (the )?(available |model's )?context|input token count.{0,40}exceeds"
+        r"|tokens\) is (too large to process|larger than the max context)"
     ),
     "no_vision": (
         r"(not|n't|no endpoints found that) support.{0,30}(image|vision|multimodal)|image_url is only supported"

@@ -1,5 +1,6 @@
 """What an operator may say about a provider, and what is already known about the common ones."""
 
+import re
 from typing import Annotated
 from urllib.parse import urlsplit
 
@@ -74,6 +75,14 @@ class Provider(Traits):
         if not (key.isascii() and key.isprintable()):
             raise ValueError("holds a character that no key has; copy it again")
         return key or None
+
+    @field_validator("headers")
+    @classmethod
+    def _are_headers(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name, value in headers.items():
+            if not re.fullmatch(r"[\w-]+", name, re.ASCII) or not re.fullmatch(r"[ -~]*", value.strip()):
+                raise ValueError("a name or a value holds a character that no header has; copy it again")
+        return {name: value.strip() for name, value in headers.items()}
 
     def traits_of(self, model: str) -> Traits:
         return overlay(self, self.models.get(model))

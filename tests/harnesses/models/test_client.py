@@ -9,7 +9,8 @@ import pytest
 
 from harnesses.errors import ModelError
 from harnesses.events import Usage
-from harnesses.models import Request, client
+from harnesses.models import Provider, Request, client
+from harnesses.models.failures import Failure
 from tests.support import until
 from tests.support.model import HANG_UP, ScriptedModel, call, fail, raw, say
 
@@ -279,6 +280,27 @@ async def test_no_error_holds_a_secret(model, connect, closed_port):
     for error in errors:
         told = "".join(traceback.format_exception(error))
         assert not [secret for secret in ("hunter2", model.key, "10.0.0.1") if secret in told]
+
+
+async def test_a_token_is_hidden_without_its_scheme_or_as_a_user_name(model, connect):
+    settings = {
+        "base_url": model.url.replace("//", "//hunter2-user@"),
+        "headers": {"X-Key": "Token hunter2-key"},
+    }
+    error = connect(**settings)._endpoint.error(Failure("bad_request", "hunter2-user, hunter2-key"), "m")
+    assert str(error) == "openai refused the request: [hidden], [hidden]."
+
+
+def test_a_header_loses_its_line_end_and_is_refused_if_it_cannot_be_sent():
+    assert Provider(headers={"X-Key": "abc\n"}).headers == {"X-Key": "abc"}
+    for headers in ({"X-Key": "“abc”"}, {"X-Key": "a\nb"}, {"X Key:": "abc"}):
+        with pytest.raises(ValueError, match="no header has"):
+            Provider(headers=headers)
+
+
+def test_llamacpps_refusal_of_a_long_text_to_embed_is_an_overflow():
+    words = "input (700 tokens) is too large to process. increase the physical batch size"
+    assert Failure.of(500, {"message": words}).code == "context_overflow"
 
 
 async def test_openais_settings_go_to_no_other_provider(model, open_models, monkeypatch):
