@@ -51,9 +51,9 @@ def _describe(error: BaseException) -> str:
     return "".join(traceback.format_tb(error.__traceback__)) + name
 
 
-def _bare_traceback(info: tuple[type[BaseException], BaseException, TracebackType | None]) -> str:
+def _bare_traceback(exc_info: tuple[type[BaseException], BaseException, TracebackType | None]) -> str:
     """Where it happened and of what type. An exception's own words often quote the data that it choked on."""
-    return "Traceback:\n" + "\nCaused by:\n".join(map(_describe, _chain(info[1])))
+    return "Traceback:\n" + "\nCaused by:\n".join(map(_describe, _chain(exc_info[1])))
 
 
 def _headings_only(_: object, __: str, event: EventDict) -> EventDict:

@@ -9,6 +9,7 @@ import structlog
 
 from adapters.base import Adapter, PlatformError, Unavailable
 from adapters.outbound import Post, Upload
+from adapters.splitting import split_aside
 from bot import paging, words
 from bot.csv_export import to_csv
 from bot.delivery.outbox import Outbox
@@ -87,7 +88,7 @@ class Courier:
             await self._adapter.whisper(outbox.place, stored_post(row.payload))
         else:
             async with turn:
-                await outbox.send_all(self._adapter.split(await self._draw(row)))
+                await outbox.send_all(await split_aside(self._adapter.split, await self._draw(row)))
 
     async def _draw(self, row: Row) -> Post:
         if row.kind == "post":

@@ -8,6 +8,7 @@ import structlog
 
 from adapters.base import Live, PlatformError, Unavailable
 from adapters.outbound import Note, Post, Text
+from adapters.splitting import split_aside
 from bot.card import draw_card
 from bot.delivery.answer import draw_answer
 from bot.delivery.outbox import Outbox
@@ -161,7 +162,8 @@ class RunDelivery:
         outbox = self._outbox
         try:
             post = await self._answer(feed)
-            pieces = self._adapter.split(post if card else Post(post.parts + self._card(feed).parts))
+            post.parts += [] if card else self._card(feed).parts
+            pieces = await split_aside(self._adapter.split, post)
             if draft and not outbox.refs.get("0") and await self._close(draft, pieces[0]):
                 outbox.refs["0"] = draft.ref
             await outbox.send_all(pieces)

@@ -59,7 +59,7 @@ async def test_people_and_channels_take_turns():
     flood, colleague, stranger = ("a", "ann"), ("a", "bob"), ("b", "cy")
     assert (await order_of(Rota(1), [flood] * 20 + [colleague, stranger]))[:3] == [flood, stranger, colleague]
     crowd = [("a", f"person {number}") for number in range(20)]
-    order = await order_of(Rota(1), crowd + [("b", "x"), ("b", "y"), ("b", "z")])
+    order = await order_of(Rota(1), [*crowd, ("b", "x"), ("b", "y"), ("b", "z")])
     assert [channel for channel, _ in order[:6]] == list("ababab")
 
 
