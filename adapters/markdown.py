@@ -157,6 +157,13 @@ class Code:
     body: str
 
 
+def language_and_body(info: str, content: str) -> tuple[str, str]:
+    """What follows an opening fence is its language if it is one short word, and else the code's first line."""
+    if re.fullmatch(r"[\w+#.-]{0,20}", info := info.strip(), re.ASCII):
+        return info, content.removesuffix("\n")
+    return "", f"{info}\n{content}".removesuffix("\n")
+
+
 def cut_code(markdown: str) -> Iterator[str | Code]:
     """The prose and the code blocks, in order. Joined by newlines, they are the text again."""
     lines, done = _lines(markdown), 0
@@ -166,10 +173,9 @@ def cut_code(markdown: str) -> Iterator[str | Code]:
             start, end = token.map
             if start > done:
                 yield "\n".join(lines[done:start])
-            language = re.match(r"[\w+#.-]{0,20}", token.info.strip())
-            body = token.content.removesuffix("\n")
+            language, body = language_and_body(token.info, token.content)
             fence = token.markup if 0 < len(token.markup) < 10 else "````" if "```" in body else "```"
-            yield Code("\n".join(lines[start:end]), fence, language[0] if language else "", body)
+            yield Code("\n".join(lines[start:end]), fence, language, body)
             done = end
     if done < len(lines):
         yield "\n".join(lines[done:])

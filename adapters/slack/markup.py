@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
-from adapters.markdown import Code, cut_code
+from adapters.markdown import Code, cut_code, language_and_body
 
 BREAK = "\u200b"
 """A space of no width. It keeps Slack from seeing a token where an escape would show."""
@@ -30,7 +30,7 @@ _URL = re.compile(
     rf"(?:\b[a-z]{{2,10}}://|\bwww\.|(?<![a-z0-9@.+-])[a-z0-9@+-]++{_HOST_DOT})[^\s<>`]*[^\s<>`.,;:!?)\]*_]",
     re.I,
 )
-_LINK = re.compile(r"\[([^\[\]\n]*)\]\(([^\s()]++)[^()\n]*+\)|<(https?://[^\s<>]*)>")
+_LINK = re.compile(r"\[([^\[\]\n]*)\]\(([^()\n]++)\)|<(https?://[^\s<>]*)>")
 _ADDRESS = re.compile(rf":(?=//)|www(?=\.)|(?<=\w){_HOST_DOT}", re.I)
 _LINK_SYNTAX = re.compile(r"\](?=[(:])|&(?=#|colon;|sol;|period;)|\\(?=[:/.])|<(?=\w+:)")
 _MAY_LINK = re.compile(f"{_ADDRESS.pattern}|{_LINK_SYNTAX.pattern}", re.I)
@@ -146,7 +146,7 @@ def _node(node: SyntaxTreeNode) -> str:
         case "code_inline":
             return f"`{escape(node.content)}`"
         case "fence" | "code_block":
-            return fence(node.content.removesuffix("\n"))
+            return fence(language_and_body(node.info, node.content)[1])
         case "strong" | "em" | "s":
             return f"{_MARKS[node.type]}{_joined(node)}{_MARKS[node.type]}"
         case "heading":

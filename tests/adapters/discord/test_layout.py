@@ -102,6 +102,7 @@ def test_a_very_long_answer_loses_nothing_and_comes_as_a_file_too():
         ("- [x] done\n- [ ] not", "- ☑ done\n- ☐ not"),
         ("a || b || `c || d`", r"a \|\| b \|\| `c || d`"),
         ("~~~sql\n#### ---\n~~~", "```sql\n#### ---\n```"),
+        ("```SELECT 1\nFROM t\n```", "```\nSELECT 1\nFROM t\n```"),
         ("```py\nunclosed", "```py\nunclosed\n```"),
         ("````\n```\n````", "```\n`\u200b`\u200b`\n```"),
     ],

@@ -145,3 +145,8 @@ def test_a_long_first_cell_is_not_repeated_whole_for_every_group_of_columns():
         <= sum(cell.count("§") for piece in tables.split(table) for row in piece.rows for cell in row)
         < 6000
     )
+
+
+@pytest.mark.parametrize("text", ["```SELECT kept\nFROM t\n```", "[a](b is kept) www.a.example"])
+def test_words_where_markdown_expects_none_are_still_sent(text):
+    assert all("kept" in str(form.get("blocks") or form) for form in drawing.forms(Post.of(text), edit=True))
