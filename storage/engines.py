@@ -55,6 +55,8 @@ def guest_engine(url: sa.URL, write_turn: "threading.RLock") -> sa.Engine:
         return pooled_engine(url, pool_size=4, max_overflow=4, pool_pre_ping=True)
 
     class TakingTurns(sa.QueuePool):
+        _sqla_logger_namespace = "sqlalchemy.pool"
+
         def _do_get(self) -> ConnectionPoolEntry:
             write_turn.acquire()
             try:

@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import suppress
 from typing import Any
 
 import structlog
@@ -185,6 +186,11 @@ def _settled_start(post: Post) -> str:
 
 
 async def remove_draft(web: Web, channel: str, ts: str, *, streaming: bool = False) -> None:
+    """A stream is ended first only if Slack insists: an ended one that is left by a fault cannot be found again."""
+    if streaming:
+        with suppress(Refused):
+            await web.call("chat.delete", channel=channel, ts=ts)
+            return
     for method in ("chat.stopStream", "chat.delete") if streaming else ("chat.delete",):
         try:
             await web.call(method, channel=channel, ts=ts)

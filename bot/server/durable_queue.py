@@ -20,6 +20,8 @@ from storage.runs import Enqueue
 QUEUE = "turns"
 VERSION = "1"  # DBOS recovers only workflows of its own version, so an upgrade must not change this
 POLL_SECONDS = 0.5
+ALONE_POLL_SECONDS = 1.5
+"""On SQLite all work is queued by this process, which wakes the queue itself."""
 
 
 class DurableQueue:
@@ -35,6 +37,7 @@ class DurableQueue:
         self._in_hand = self._least_in_hand = 1_000_000 if db.is_sqlite else at_once + at_once // 4 + 1
         self._turns: dict[asyncio.Task[None], str | None] = {}
         """With the id of each one's workflow."""
+        self._poll = ALONE_POLL_SECONDS if db.is_sqlite else POLL_SECONDS
         self._stalled: set[str] = set()
         self._queue: Queue
         self._entered: Counter[str] = Counter()
@@ -64,7 +67,7 @@ class DurableQueue:
             QUEUE,
             partition_concurrency=1,
             worker_concurrency=self._in_hand,
-            polling_interval_sec=POLL_SECONDS,
+            polling_interval_sec=self._poll,
             on_conflict="always_update",
         )
         self._client = DBOSClient(
