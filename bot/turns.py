@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING
 import structlog
 
 from adapters.base import PlatformError
-from bot import access, uploads
+from adapters.outbound import Post
+from bot import access, uploads, words
 from bot.admin import outcomes
 from bot.ask import Ask
 from bot.commands.dispatch import run_queued
 from bot.conversation import StoredConversation, Superseded
+from bot.delivery.rows import post_row
 from bot.errors import Refusal
 from bot.supervisor import StoredSupervisor
 from harnesses.errors import HarnessError
@@ -86,6 +88,8 @@ class Turns:
             app.deliver({"id": run.id, "platform": ask.place.platform})
         try:
             if final := await self._work(claim, ask, conversation, supervisor, tell):
+                if run.origin == "command" and final.status != "succeeded":
+                    await self._tell_unless_told(run, ask, final)
                 conversation.append(run.id, final)
                 await conversation.commit()
                 feed.push(final)
@@ -101,6 +105,14 @@ class Turns:
             if self.running.get(run.id) is supervisor:
                 feed.local = False
                 del self.running[run.id]
+
+    async def _tell_unless_told(self, run: Row, ask: Ask, final: Final) -> None:
+        """A queued command has no card, so its one reply must say that it did not finish."""
+        post = Post.of(words.escape(final.error) or "Stopped.")
+        if await self._app.store.deliveries.add(
+            row := post_row(run.id, ask.place, post, private=True, run=run.id)
+        ):
+            self._app.deliver(row)
 
     async def _work(
         self,

@@ -12,7 +12,6 @@ from bot import access, words
 from bot.ask import Ask
 from bot.commands import table
 from bot.commands.call import Call
-from bot.conversation import Superseded
 from bot.delivery.rows import post_row
 from bot.errors import Refusal
 from bot.settings import Settings
@@ -20,7 +19,6 @@ from harnesses.errors import HarnessError
 from harnesses.events import Final
 from harnesses.run import Turn
 from storage.database import Row
-from storage.errors import StorageUnavailable
 
 if TYPE_CHECKING:
     from bot.app import App
@@ -96,11 +94,6 @@ async def run_queued(app: "App", run: Row, ask: Ask, turn: Turn) -> Final:
     except Refusal as refusal:
         await reply(Post.of(str(refusal)))
         return Final("failed", error=str(refusal), code=refusal.code)
-    except (StorageUnavailable, Superseded):
-        raise
-    except Exception:
-        await reply(Post.of(f"Something broke on my side. The log has run {run.id}."))
-        raise
     if isinstance(response, Post):
         await reply(response)
     return Final("failed", error=call.failure, code="check") if call.failure else Final("succeeded")
