@@ -1,5 +1,6 @@
 """What one agent can look up: the folders that it holds, and its thread's uploads."""
 
+import re
 from dataclasses import dataclass
 
 from harnesses.errors import ToolError
@@ -7,7 +8,8 @@ from harnesses.events import Output, Source
 from harnesses.tools.documents.citing import Sheet
 from harnesses.tools.documents.index import Hit, View
 from harnesses.tools.documents.library import Library, Pay, search_view
-from harnesses.tools.documents.terms import overlap
+from harnesses.tools.documents.passages import Passage
+from harnesses.tools.documents.terms import MAX_QUESTION, overlap
 
 UPLOADS = "uploads"
 PASSAGES = 5
@@ -16,6 +18,7 @@ FLOOR = 0.5
 NOTHING = "No passage matches. Search with other words, or say that the documents do not hold the answer."
 _COMPLAINTS = 3
 _AROUND = (0, 1, -1, 2, 3)
+_LABEL = re.compile(r"(.+?)#(\d{1,8})(?:\]|$)")
 
 
 @dataclass(slots=True)
@@ -41,7 +44,8 @@ class Desk:
 
     async def brief(self, task: str, question: str) -> Output:
         """Short uploads whole, then the best passages for the task and the person's own words."""
-        asked = task if question in task else f"{task}\n{question}"
+        half = MAX_QUESTION // 2  # a task may end with another specialist's whole answer
+        asked = task if question in task[:MAX_QUESTION] else f"{task[:half]}\n{question[:half]}"
         uploads = next((shelf for shelf in self._shelves if isinstance(shelf.holds, View)), None)
         if not uploads:
             return await self.search(asked)
@@ -68,24 +72,26 @@ class Desk:
         return self._finish(question)
 
     async def read_around(self, label: str) -> Output:
-        path, _, number = label.strip().removeprefix("[").partition("] ")[0].rstrip("]").rpartition("#")
-        for shelf in self._shelves:
-            if not (
-                path.startswith(prefix := self._prefix(shelf)) and number.isdecimal() and len(number) < 9
-            ):
-                continue
-            near = (await shelf.view()).passages(
-                path.removeprefix(prefix), (int(number) + n for n in _AROUND)
-            )
-            if near:
-                # The model has read the passage itself, so its neighbours have the first claim on the room.
-                trial = Sheet(self._sheet.room)
-                near.sort(key=lambda passage: passage.number == int(number))
-                kept = [p for p in near if trial.quote(p, prefix, "", cut_for=None if trial.parts else "")]
-                for passage in sorted(kept, key=lambda passage: passage.number):
-                    self._sheet.quote(passage, prefix, shelf.url, cut_for="")
-                return self._sheet.output()
+        # A file's own name may start with a bracket, as `[Draft] Plan.md` does.
+        if found := _LABEL.match(label.strip()):
+            number = int(found[2])
+            for shelf in self._shelves:
+                for path in (found[1].removeprefix("["), found[1]):
+                    if not path.startswith(prefix := self._prefix(shelf)):
+                        continue
+                    view = await shelf.view()
+                    if near := view.passages(path.removeprefix(prefix), (number + n for n in _AROUND)):
+                        return self._quote_around(shelf, near, number)
         raise ToolError("There is no such passage. Give a label exactly as it stands in square brackets.")
+
+    def _quote_around(self, shelf: Shelf, near: list[Passage], number: int) -> Output:
+        """The model has read the passage itself, so its neighbours have the first claim on the room."""
+        trial, prefix = Sheet(self._sheet.room), self._prefix(shelf)
+        near.sort(key=lambda passage: passage.number == number)
+        kept = [p for p in near if trial.quote(p, prefix, "", cut_for=None if trial.parts else "")]
+        for passage in sorted(kept, key=lambda passage: passage.number):
+            self._sheet.quote(passage, prefix, shelf.url, cut_for="")
+        return self._sheet.output()
 
     def _prefix(self, shelf: Shelf) -> str:
         return f"{shelf.name}:" if len(self._shelves) > 1 else ""

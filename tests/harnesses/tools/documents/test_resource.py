@@ -163,3 +163,16 @@ async def test_a_figure_that_no_passage_holds_is_flagged(office):
     assert await Documents.review("You have 45 days.", context) == []
     [note] = await Documents.review("You have 145 days.", context)
     assert "145" in note
+
+
+@pytest.mark.parametrize("label", ["[[Draft] C# plan.md#2] Part 1", "[Draft] C# plan.md#2"])
+async def test_reading_around_a_file_with_brackets_in_its_name(office, label):
+    output = await office.call(
+        "read_around", {"passage": label}, docs=office.open({"[Draft] C# plan.md": LONG})
+    )
+    assert output.sources[0] == Source("[Draft] C# plan.md", "Part 0")
+
+
+async def test_a_long_task_does_not_crowd_out_the_persons_own_words(office):
+    output = await office.brief("Look this up. " * 400, "Is express quick?", docs=office.open(HANDBOOK))
+    assert output.sources == [Source("shipping.md", "Prices and times")]
