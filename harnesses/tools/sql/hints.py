@@ -16,7 +16,7 @@ _HINTS = {
     r"\((?:VARCHAR|text)\)|VARCHAR and|and (?:type )?VARCHAR|Could not convert string": (
         "That column holds text. Look at its values before you cast it."
     ),
-    r"strftime|julianday|date_format|to_char|dateadd|getdate|~~\W*\((?:DATE|TIMESTAMP)": (
+    r"strftime|julianday|date_format|to_char|dateadd|getdate|\((?:DATE|TIMESTAMP)\b": (
         "For dates, use EXTRACT(year FROM d), date_trunc('month', d) or d >= DATE '2026-01-31'."
     ),
     r"syntax error": "Quote names with \"double quotes\" and text with 'single quotes'. Use LIMIT, not TOP.",

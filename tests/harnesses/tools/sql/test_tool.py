@@ -39,6 +39,8 @@ async def test_a_source_is_briefed_queried_and_loaded_again_when_it_changes(shop
         await shop.call("SELECT o.amount FROM orders o")
     with pytest.raises(ToolError, match=r"Hint: Tables: orders\."):
         await shop.call("FROM sales")
+    with pytest.raises(ToolError, match="Hint: For dates, use EXTRACT"):
+        await shop.call("SELECT DATE '2026-01-31' LIKE '2026%'")
 
 
 async def test_a_query_changes_no_source_and_reaches_no_file(shop, tmp_path, closed_port):
