@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from harnesses import events, prompts
-from harnesses.dialogue import Choice, Dialogue, cut_short, text_of
+from harnesses import bluffs, events, prompts
+from harnesses.dialogue import Dialogue, cut_short, text_of
 from harnesses.errors import ConfigError, HarnessError
 from harnesses.gates import call_tool
 from harnesses.kit import Kit, equip
@@ -11,7 +11,6 @@ from harnesses.models import Model
 from harnesses.run import Run, calls_of
 from harnesses.team import Specialist
 from harnesses.together import together
-from harnesses.tools.figures import unfounded
 from harnesses.worker import Job, Worker
 
 SAME_FAILURES = 3
@@ -56,17 +55,16 @@ class Agent:
         """The answer, and why it may be incomplete. The last step is kept for answering with what it has."""
         run, failures = self._run, Counter[tuple[str, str]]()
         problem = f"It reached its limit of {run.limits.steps} steps."
-        choice: Choice = "auto"
-        for step in range(max(run.limits.steps - 1, 1)):
-            await dialogue.hear_corrections(fresh=step > 0)
-            reply, choice = await dialogue.ask(kit.specs(), aloud=self._lone, choice=choice), "auto"
+        while dialogue.step < max(run.limits.steps - 1, 1):
+            await dialogue.hear_corrections(fresh=dialogue.step > 0)
+            reply = await dialogue.ask(kit.specs(), aloud=self._lone)
+            if dialogue.step == 1 and (skipped := self._skipped(reply, kit, task)):
+                if not (again := await dialogue.insist(kit.specs(), prompts.NOT_RUN.format(skipped))):
+                    return text_of(reply), f"It never called {skipped}, so this does not come from the data."
+                reply = again
             if not (calls := calls_of(reply.message)):
-                if step or not (skipped := self._skipped(text_of(reply), kit, task)):
-                    return text_of(reply), cut_short(reply)
-                run.withdraw()
-                dialogue.tell(prompts.NOT_RUN.format(skipped))
-                choice = "required"
-                continue
+                return text_of(reply), cut_short(reply)
+            step = reply.step
             ends = await together(
                 [call_tool(run, kit.tools, call, step, i, kit.context) for i, call in enumerate(calls)]
             )
@@ -87,13 +85,14 @@ class Agent:
             raise HarnessError(problem, code="limit_reached")
         return text_of(reply), problem
 
-    def _skipped(self, answer: str, kit: Kit, task: str) -> str:
+    def _skipped(self, reply: events.Reply, kit: Kit, task: str) -> str:
         """The tool that this first reply should have called, if it guesses at what that would give."""
-        if not (expected := [name for name, tool in kit.tools.items() if tool.expected]):
+        run, expected = self._run, [name for name, tool in kit.tools.items() if tool.expected]
+        if not expected or calls_of(reply.message) or run.report.corrections:
             return ""
-        earlier = (text for exchange in self._run.history for text in (exchange.question, exchange.answer))
-        given = [task, self._run.turn.question, self._specialist.instructions, *kit.briefing, *earlier]
-        return expected[0] if "```sql" in answer or unfounded(answer, given) else ""
+        given = [self._specialist.instructions, run.team.prime.instructions, *kit.briefing]
+        given += bluffs.said_in(run.history)
+        return expected[0] if bluffs.skips_a_query(text_of(reply), run.turn.question, task, given) else ""
 
     def _open(self, model: Model, kit: Kit, task: str) -> Dialogue:
         run, top = self._run, "/" not in self._path

@@ -4,6 +4,7 @@ When they do not fit, earlier turns go first, then results and other material sh
 steps go. The instructions, the task and the asker's corrections are never cut. Every cut is logged.
 """
 
+import logging
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,6 +13,8 @@ from harnesses.errors import LimitReached, ModelError
 from harnesses.events import Cut, Json, Reply
 from harnesses.models import Model, Request
 from harnesses.run import Run, calls_of
+
+log = logging.getLogger(__name__)
 
 Choice = Literal["auto", "required", "none"]
 """Whether the model may, must or must not call a tool. Some servers ignore it."""
@@ -83,6 +86,22 @@ class Dialogue:
         self.step += 1
         self._messages.append(reply.message)
         return reply
+
+    async def insist(self, tools: list[Json], reason: str) -> Reply | None:
+        """Send the last reply back, and ask for a call. None if that gave neither a call nor a whole answer.
+
+        Made to call, a small model may ramble to its limit of output, and some servers refuse the option.
+        So this is not streamed, and its failure is not the run's.
+        """
+        self._run.withdraw()
+        self.tell(reason)
+        try:
+            reply = await self.ask(tools, aloud=False, choice="required")
+        except ModelError as error:
+            log.warning("a second try in run %s failed: %s", self._run.turn.id, error)
+            return None
+        whole = reply.finish != "length" and str(reply.message.get("content") or "").strip()
+        return reply if calls_of(reply.message) or whole else None
 
     def _capacity(self) -> int:
         window = self._model.window

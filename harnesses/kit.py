@@ -95,4 +95,4 @@ async def _brief(run: Run, specialist: Specialist, held: Held, task: str, contex
         briefing = Briefing(context.path, outputs)
         if outputs:
             run.record(briefing)
-    return [output.text for output in briefing.outputs]
+    return list(dict.fromkeys(output.text for output in briefing.outputs))

@@ -3,9 +3,9 @@
 import asyncio
 import re
 
-from harnesses import events, images, prompts, routing, structured, uploads
+from harnesses import bluffs, events, images, prompts, routing, structured, uploads
 from harnesses.agent import Agent
-from harnesses.dialogue import Choice, Dialogue, cut_short, text_of
+from harnesses.dialogue import Dialogue, cut_short, text_of
 from harnesses.errors import ModelError, ToolError
 from harnesses.events import Cut, Final, Handoff, Json, Partial, Reply, Route, Task
 from harnesses.run import Run, Waiting, calls_of
@@ -80,31 +80,50 @@ class Prime:
 
     async def _route(self) -> list[Task] | Reply:
         """Tasks, or Prime's own answer. A plan that cannot be run, a promise or a guess is sent back once."""
-        run, dialogue = self._run, self._dialogue
-        choice: Choice = "auto"
-        for last in (False, True):
-            reply = await dialogue.ask(self._tools, aloud=True, choice=choice)
-            if calls := calls_of(reply.message):
-                try:
-                    tasks, self._calls = routing.plan(calls, run.specialists), calls
-                    return tasks
-                except ToolError as error:
-                    problem = str(error)
+        dialogue = self._dialogue
+        reply = await dialogue.ask(self._tools, aloud=True)
+        if calls := calls_of(reply.message):
+            try:
+                return self._plan(calls)
+            except ToolError as error:
                 for call in calls:
-                    dialogue.add_result(call, f"Nothing ran. {problem}", "routing errors")
-            elif routing.only_promises(text_of(reply), run.specialists):
-                problem = "It said that it would hand the question on, and did not."
-                dialogue.tell(prompts.NO_CALL)
-            elif run.turn.images or not routing.guesses(text_of(reply), run.turn.question, run.history):
-                return reply
-            elif last:
-                run.notes.append("Prime gave figures that come from no source. Check them.")
-                return reply
-            else:
-                dialogue.tell(prompts.NO_SOURCE)
-            run.withdraw()
-            choice = "auto" if calls else "required"
-        raise ModelError(f"Prime could not route this question. {problem}", code="bad_route")
+                    dialogue.add_result(call, f"Nothing ran. {error}", "routing errors")
+            reply = await dialogue.ask(self._tools, aloud=True)
+        elif bluff := self._bluff(reply):
+            reply = await dialogue.insist(self._tools, bluff) or reply
+        else:
+            return reply
+        return self._make_do(reply)
+
+    def _make_do(self, reply: Reply) -> list[Task] | Reply:
+        """What comes of a reply that cannot be sent back again."""
+        if calls := calls_of(reply.message):
+            try:
+                return self._plan(calls)
+            except ToolError as error:
+                problem = str(error)
+        elif (bluff := self._bluff(reply)) == prompts.NO_CALL:
+            self._run.withdraw()
+            problem = "It said that it would hand the question on, and did not."
+        else:
+            if bluff:
+                self._run.notes.append("Prime gave figures that come from no source. Check them.")
+            return reply
+        cure = f"To choose a specialist yourself, start with its name, as in `{min(self._run.specialists)}:`."
+        raise ModelError(f"Prime could not route this question. {problem} {cure}", code="bad_route")
+
+    def _plan(self, calls: list[Json]) -> list[Task]:
+        tasks, self._calls = routing.plan(calls, self._run.specialists), calls
+        return tasks
+
+    def _bluff(self, reply: Reply) -> str:
+        """What to tell Prime of an answer that should have been a call."""
+        run, text = self._run, text_of(reply)
+        if bluffs.only_promises(text, run.specialists):
+            return prompts.NO_CALL
+        if not run.turn.images and bluffs.copies_an_answer(text, run.turn.question, run.history):
+            return prompts.NO_SOURCE
+        return ""
 
     async def _delegate(self, tasks: list[Task], lone: bool) -> list[events.Specialist]:
         run = self._run

@@ -1,27 +1,12 @@
 """Reading Prime's reply as a plan."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from graphlib import CycleError, TopologicalSorter
 
 from harnesses import prompts
-from harnesses.conversation import Exchange
 from harnesses.errors import ToolError
 from harnesses.events import Json, Task
 from harnesses.gates import read_arguments
-
-# A sentence that opens by saying that work is being passed on. Offers ("I can ask…") do not match.
-_PROMISE = re.compile(
-    r"(?:^|[.!—] +|\n)\W*(?:(?:sure|ok|okay|certainly|of course|got it)\W+)?"
-    r"(?:let me|please|(?:i|we)(?:['’](?:ll|ve|m|re)| will| have| am| are| need to)(?: going to| need to)?"
-    r"|(?=\w+ing ))\s*(?:now |just )?"
-    r"(?:ask|pass|forward|hand|sen[dt]|delegat|rout|transfer|refer|assign|consult|call|contact|check\w* with)"
-    r"(?P<rest>[^.!?\n]{0,200})(?![^.!\n]{0,200}\?)",
-    re.IGNORECASE,
-)
-_CONDITION = re.compile(r"\b(?:if|when|whenever|once|any|questions)\b", re.IGNORECASE)
-_FIGURE = re.compile(r"(?<![\w-])\d(?:[.,]?\d)+(?![\w-])")
-SHORT_REPLY = 600
 
 
 def obvious_route(question: str, names: Collection[str], everyone: Collection[str]) -> list[Task] | None:
@@ -54,32 +39,3 @@ def plan(calls: list[Json], names: Collection[str]) -> list[Task]:
     except CycleError as error:
         raise ToolError(f"These wait for each other: {', '.join(error.args[1])}.") from error
     return list(tasks.values())
-
-
-def only_promises(text: str, names: Collection[str]) -> bool:
-    """Whether a reply with no call announces a hand-off, in English, or spells a call out as text."""
-    who = "|".join(map(re.escape, names))
-    as_json, as_code = rf'"name": *"(?:{who})",\s*"(?:arg|param|desc)', rf'\b(?:{who})\(\s*(?:task|[{{"])'
-    if re.search(f"{as_json}|{as_code}", text):
-        return True
-    if len(text) > SHORT_REPLY:
-        return False
-    helper = re.compile(rf"\b(?:{who}|specialists?|(?:my|the) team)\b", re.IGNORECASE)
-    promises = (match["rest"] for match in _PROMISE.finditer(text))
-    return any(helper.search(rest) and not _CONDITION.search(rest) for rest in promises)
-
-
-def guesses(text: str, question: str, history: Sequence[Exchange]) -> bool:
-    """Whether a reply follows an answer from sources with a figure that nobody in the thread has given.
-
-    Asked "and in April?", a small model will copy the shape of the last answer and make the number up.
-    """
-    answered = [exchange for exchange in history if exchange.answer]
-    if not answered or not answered[-1].sourced or not (figures := _figures(text)):
-        return False
-    said = " ".join([question, *(f"{exchange.question} {exchange.answer}" for exchange in history)])
-    return not figures <= _figures(said)
-
-
-def _figures(text: str) -> set[str]:
-    return {re.sub(r"\D", "", figure) for figure in _FIGURE.findall(text)}

@@ -6,7 +6,6 @@ import pytest
 
 from harnesses import Output, Turn
 from harnesses.conversation import Exchange, MemoryConversation, describe_file
-from harnesses.routing import only_promises
 from harnesses.tools.base import Toolbox
 from tests.support import until
 from tests.support.engine import TWO, last, shown, take
@@ -142,6 +141,7 @@ async def test_a_figure_that_prime_makes_up_in_a_follow_up_is_sent_back(model):
     guess = "It was 43,500."
     assert await follow_up(say(guess), call("analyst", {"task": "x"}), say("39,000.")) == ("39,000.", False)
     assert await follow_up(say(guess, times=2)) == (guess, True)
+    assert await follow_up(say(guess), say("ramble", finish="length")) == (guess, True)
     assert await follow_up(say("March had 41200.")) == ("March had 41200.", False)
 
 
@@ -160,28 +160,14 @@ async def test_a_promise_is_not_a_result(model):
 
 
 @pytest.mark.parametrize(
-    ("text", "promises"),
-    [
-        ("Sure, I’ll ask the analyst and get back to you.", True),
-        ("Good question. Let me check with our Analyst.", True),
-        ("I have forwarded your request to the right specialist.", True),
-        ("Handing this over to the writer now...", True),
-        ("I'm going to delegate this to the team.", True),
-        ('{"name": "analyst", "arguments": {"task": "x"}}', True),
-        ('analyst(task="count")', True),
-        ("Hi! I can ask the analyst or the writer for you.", False),
-        ("Tell me what you need and I'll pass it to the analyst.", False),
-        ("Hello! I'll route any questions to the right specialist.", False),
-        ("Dear Ann. I've forwarded your request to our billing team.", False),
-        ("I need to call the analyst for that.", True),
-        ("I cannot check that. Please call the specialist for policies.", True),
-        ("Shall I ask the analyst?", False),
-        ("I asked the analyst, who counted 42.", False),
-        ("I'll call you Ann from now on.", False),
-    ],
+    "retry", [say("ramble " * 200, finish="length"), say("", finish="length"), fail(400, "no tool_choice")]
 )
-def test_what_counts_as_a_promise(text, promises):
-    assert only_promises(text, TWO) == promises
+async def test_a_second_try_that_goes_wrong_is_never_shown(model, retry):
+    model.script(say("I'll ask the analyst."), retry)
+    events = []
+    report = await take(TWO, Turn("Total?", watched=True, on_event=events.append))
+    assert (report.code, report.text, shown(events)) == ("bad_route", "", "")
+    assert "`analyst:`" in report.error and not model.requests[1].get("stream")
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,13 @@ async def test_an_analyst_that_answers_without_querying_is_sent_back(model, desk
     assert [body.get("tool_choice") for body in model.requests] == [None, "required", None]
 
 
+async def test_an_analyst_that_rambles_when_sent_back_keeps_its_first_answer_with_a_warning(model, desk):
+    model.script(say("Revenue was 987,654."), say("ramble " * 200, finish="length"))
+    result = await desk.run("analyst: Revenue?")
+    assert (result.status, result.text) == ("completed_with_errors", "Revenue was 987,654.")
+    assert "analyst: It never called query, so this does not come from the data." in result.notes
+
+
 async def test_uploads_need_no_change_to_the_team(model, desk):
     model.script(
         call("researcher", {"task": "What is the door code?"}, when="door.md (read by researcher)"),
