@@ -44,6 +44,8 @@ async def test_schema_values_hints_and_a_lost_connection(analyst, url, admin):
     assert [row[0] for row in await agent.rows("DESCRIBE teams")] == ["id", "team"]
     with pytest.raises(ToolError, match="people has id, team, salary"):
         await agent.call("SELECT pay FROM people")
+    with pytest.raises(ToolError, match=r'Add JOIN people ON "Sales"\.who = people\.id'):
+        await agent.call('SELECT people.team FROM "Sales"')
     admin.execute(
         "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE application_name = 'threadcrew'"
     )
