@@ -131,22 +131,24 @@ class Server:
     def _start_upkeep(self) -> None:
         app, worker = self._app, self._worker
         self._upkeep.start(self._warm_up())
-        for seconds, job in (
+        own: list[tuple[float, Job]] = [
             (1, worker.bury_the_dead),
             (5, self._check_database),
             (5, self._queue.drop_stalled),
             (5, retention.ErasedCaches(app).remove),
             (3600, partial(retention.expire_cache, app.install)),
-        ):
-            self._upkeep.start(every(seconds, job))
-        for seconds, job in (
-            *([] if app.store.db.is_sqlite else [(1, worker.spread_backlog)]),
+        ]
+        for_all: list[tuple[float, Job]] = [
             (5, partial(approvals.expire_overdue, app)),
             (10, worker.adopt_orphans),
             (60, self._queue.tidy),
             (3600, partial(retention.expire, app)),
-        ):
-            self._upkeep.start(every(seconds, partial(self._if_ours, job)))
+        ]
+        if not app.store.db.is_sqlite:
+            for_all.append((1, worker.spread_backlog))
+        own += [(seconds, partial(self._if_ours, job)) for seconds, job in for_all]
+        for seconds, job in own:
+            self._upkeep.start(every(seconds, job))
 
     async def _if_ours(self, job: Job) -> None:
         """Upkeep is done by one worker for all."""

@@ -33,7 +33,9 @@ class Office(MemoryPlatform):
         data = f"{word} ".encode() * 5000
         await conversation.keep_file(describe_file(f"{word}.txt", "text/plain", data, "artifact"), data)
         await conversation.save_state("thread", "workspace", data, 0)
-        (folder := self.app.resources.host.private(conversation.key("thread"))).mkdir(parents=True)
+        (folder := self.app.resources.host.private(conversation.key("thread"))).mkdir(
+            parents=True, exist_ok=True
+        )
         (folder / "copy").write_bytes(data)
         return Output(f"Rows of {word}", result=result)
 

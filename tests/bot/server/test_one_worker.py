@@ -8,6 +8,7 @@ from contextlib import closing
 
 import aiohttp
 import pytest
+import sqlalchemy as sa
 
 from benchmarks.faults import TEAM, write_handbook
 from bot.turns import MAX_CRASHES
@@ -22,6 +23,9 @@ from tests.support.slack import SlackStage
 pytestmark = pytest.mark.timeout(600)
 
 SEARCH = {"query": "refunds"}
+REFUSE_ENDINGS = """
+    CREATE TRIGGER no_room BEFORE UPDATE ON workflow_status WHEN new.status = 'SUCCESS'
+    BEGIN SELECT RAISE(ABORT, 'no room'); END"""
 
 
 async def test_a_kill_loses_nothing_and_a_sigterm_drains(tmp_path, model):
@@ -142,10 +146,13 @@ async def test_a_full_or_locked_database_acknowledges_nothing_and_recovers(tmp_p
         assert [text_in(slack, said).count("Answered.") for said in (refused, waiting)] == [1, 1]
 
         # A thread is not left blocked by an ending that the queue could not write.
-        with closing(sqlite3.connect(fleet.store.db.url.database, timeout=60)) as other, other:
-            other.execute("UPDATE workflow_status SET status = 'PENDING' WHERE status = 'SUCCESS'")
+        await fleet.store.db.execute(sa.text(REFUSE_ENDINGS))
         await slack.say("And then?", thread=refused)
-        await until(lambda: text_in(slack, refused).count("Answered.") == 2, 60)
+        await until(lambda: text_in(slack, refused).count("Finished") == 2)
+        await until(lambda: worker.logged("Exception encountered in asynchronous workflow"))
+        await fleet.store.db.execute(sa.text("DROP TRIGGER no_room"))
+        await slack.say("And after that?", thread=refused)
+        await until(lambda: text_in(slack, refused).count("Answered.") == 3, 60)
 
         assert (await threadcrew(tmp_path, "backup", "saved.db")).code == 0
         _, later = await api.ask("After the backup")
@@ -155,7 +162,6 @@ async def test_a_full_or_locked_database_acknowledges_nothing_and_recovers(tmp_p
         assert await fleet.store.runs.get(later["run"]) is None and (await fleet.store.keys.all())[0].revoked
         await slack.shown(await slack.say("After the restore"), "Answered.")
 
-        with closing(sqlite3.connect(fleet.store.db.url.database, timeout=60)) as other, other:
-            other.execute("UPDATE alembic_version SET version_num = '9999'")
+        await fleet.store.db.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
         assert await worker.process.wait() == 1
         await until(lambda: "from a newer Threadcrew" in worker.log)
