@@ -13,6 +13,7 @@ _SECRET_NAME = re.compile(
     r"key|token|secret|passw|auth(?!or_)|credential|cookie|(?:\b|_)(?:pat|pass)\b", re.I
 )
 _TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=][\w+=/.-]{19,}")
+_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{,11}")
 _PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
 _ASSIGNED = re.compile(r"([\w-]+)=([^&\s]+)")
 
@@ -33,6 +34,8 @@ def secrets_in(settings: Mapping[str, str]) -> Iterator[str]:
             yield value.rpartition(" ")[2]  # after `Bearer`
         for password in _PASSWORD.findall(value):
             yield from (password, unquote(password))
+        if "://" in value:  # some services put the key in the path
+            yield from filter(_TOKEN.fullmatch, re.split(r"[/?]", value)[3:])
         yield from secrets_in(dict(_ASSIGNED.findall(value)))
 
 
@@ -52,9 +55,11 @@ class Mask:
         return text
 
     def data(self, data: bytes) -> bytes:
-        for secret in map(str.encode, self._secrets):
-            data = data.replace(secret, b"*" * len(secret))
-        return data
+        return _starred(data, self._secrets)
+
+    def work(self, data: bytes) -> bytes:
+        """For files that stay in the sandbox. A password such as `postgres` is left: stars would wreck code."""
+        return _starred(data, (secret for secret in self._secrets if not _PLAIN_WORD.fullmatch(secret)))
 
     def json(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -62,3 +67,9 @@ class Mask:
         if isinstance(value, list):
             return [self.json(item) for item in value]
         return self.text(value) if isinstance(value, str) else value
+
+
+def _starred(data: bytes, secrets: Iterable[str]) -> bytes:
+    for secret in map(str.encode, secrets):
+        data = data.replace(secret, b"*" * len(secret))
+    return data

@@ -20,6 +20,8 @@ class Options(Strict):
     """The only tools to offer. Left out, all are offered."""
     read_only: list[str] = []
     """Tools that need no approval."""
+    shared: bool = False
+    """All threads use one session, and so see whatever the server keeps in it."""
     seconds: float = Field(60, gt=0)
     """For one call."""
     connect_seconds: float = Field(20, gt=0)

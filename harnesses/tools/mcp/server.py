@@ -11,10 +11,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from pydantic import ValidationError
+
 from harnesses.errors import ConfigError, ToolError
 from harnesses.events import Json, Output, Source
 from harnesses.tools.base import Context, Host, Resource, Tool
 from harnesses.tools.mcp.options import Entry, Options
+from harnesses.tools.mcp.sessions import NOBODY, Session, Sessions
 from harnesses.yaml_files import validate
 
 if TYPE_CHECKING:
@@ -68,12 +71,10 @@ def check_arguments(schema: Json, arguments: Json) -> Json:
 class McpServer(Resource):
     def __init__(self, name: str, options: Options, base: Path) -> None:
         self._name, self._options, self._base, self._mask = name, options, base, options.mask()
-        self._link: Link | None = None
+        self._sessions = Sessions()
         self._listed: list[mcp_types.Tool] = []
         self._tools: list[Tool] | None = None
-        self._connecting = asyncio.Lock()
         self._down: tuple[float, str] = (0, "")
-        self._closing: set[asyncio.Task[None]] = set()
 
     @classmethod
     def from_config(cls, name: str, options: Json, host: Host) -> Self:
@@ -82,7 +83,7 @@ class McpServer(Resource):
     @classmethod
     async def tools(cls, held: Mapping[str, Self], context: Context) -> Sequence[Tool]:
         """Those last seen, so that only the first run waits for a server."""
-        if unseen := [server._reach() for server in held.values() if server._tools is None]:
+        if unseen := [server._list() for server in held.values() if server._tools is None]:
             for outcome in await asyncio.gather(*unseen, return_exceptions=True):
                 if isinstance(outcome, BaseException) and not isinstance(outcome, Down):
                     raise outcome
@@ -99,7 +100,7 @@ class McpServer(Resource):
 
     async def check(self) -> str:
         try:
-            await self._reach()
+            await self._list()
         except Down as down:
             raise ConfigError(f"The MCP server {self._name} cannot be reached: {down.detail}") from down
         names, options = [tool.name for tool in self._listed], self._options
@@ -111,30 +112,27 @@ class McpServer(Resource):
         return f"{len(tools)} of {len(names)} tools offered; {sum(t.acts for t in tools)} need approval"
 
     async def close(self) -> None:
-        self._drop()
-        await asyncio.gather(*self._closing)
+        await self._sessions.close()
 
-    def _drop(self) -> None:
-        if link := self._link:
-            self._link = None
-            self._closing.add(task := asyncio.create_task(link.close()))
-            task.add_done_callback(self._closing.discard)
+    async def _list(self) -> None:
+        async with self._sessions.use(self._sessions.anyone) as session:
+            await self._reach(session)
 
-    async def _reach(self) -> "Link":
+    async def _reach(self, session: Session) -> "Link":
         """A link that has just answered. A dead one is found here, so that no call need ever be sent twice."""
-        if link := self._link:
+        if link := session.link:
             try:
                 async with asyncio.timeout(self._options.seconds):
                     self._offer(await link.list_tools())
                 return link
             except Exception as error:  # noqa: BLE001 (whatever it was, a new connection is the cure)
                 log.info("reconnecting to the MCP server %s after %s", self._name, type(error).__name__)
-                if self._link is link:
-                    self._drop()
-        async with self._connecting:
-            return self._link or await self._connect()
+                if session.link is link:
+                    self._sessions.disconnect(session)
+        async with session.connecting:
+            return session.link or await self._connect(session)
 
-    async def _connect(self) -> "Link":
+    async def _connect(self, session: Session) -> "Link":
         if time.monotonic() < self._down[0]:
             raise Down(self._name, self._down[1])
         await asyncio.to_thread(importlib.import_module, "harnesses.tools.mcp.results")
@@ -151,8 +149,7 @@ class McpServer(Resource):
                 await link.opened()
                 self._offer(await link.list_tools())
         except BaseException as error:
-            self._link = link
-            self._drop()
+            self._sessions.disconnect(Session(link))
             if not isinstance(error, Exception):
                 raise
             cause = f"no answer in {seconds:g} s" if isinstance(error, TimeoutError) else cause_of(error)
@@ -162,7 +159,7 @@ class McpServer(Resource):
             self._down = (now + REST * (now - started), detail)
             log.warning("the MCP server %s cannot be reached: %s", self._name, detail)
             raise Down(self._name, detail) from None
-        self._link = link
+        session.link = link
         return link
 
     def _offer(self, listed: list["mcp_types.Tool"]) -> None:
@@ -184,23 +181,29 @@ class McpServer(Resource):
         )
 
     async def _call(self, tool: str, arguments: Json, context: Context) -> Output:
-        link = await self._reach()
-        from mcp.shared.exceptions import ConnectionClosedError, MCPError
-
+        owner = NOBODY if self._options.shared else context.conversation.key("thread")
+        async with self._sessions.use(owner) as session:
+            result = await self._send(await self._reach(session), tool, arguments)
         from harnesses.tools.mcp.results import read_result
+
+        output = await read_result(result, tool, self._mask, context.conversation)
+        output.sources = [Source(self._name, tool, kind="data")]
+        return output
+
+    async def _send(self, link: "Link", tool: str, arguments: Json) -> "mcp_types.CallToolResult":
+        from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
         try:
             async with asyncio.timeout(self._options.seconds):
-                result = await link.client.call_tool(tool, arguments)
+                return await link.client.call_tool(tool, arguments)
         except TimeoutError:
             raise self._lost(tool, f"gave no answer in {self._options.seconds:g} s") from None
         except ConnectionClosedError:
             raise self._lost(tool, "broke off the connection") from None
         except MCPError as error:
             raise self._lost(tool, f"gave an error ({self._mask.text(str(error))})") from None
-        output = await read_result(result, tool, self._mask, context.conversation)
-        output.sources = [Source(self._name, tool, kind="data")]
-        return output
+        except ValidationError:
+            raise self._lost(tool, "gave a result that breaks the protocol") from None
 
     def _lost(self, tool: str, what: str) -> ToolError:
         unknown = (

@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import socket
+import sys
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -111,6 +112,24 @@ async def test_an_http_server_may_start_late_be_slow_go_down_and_come_back(tmp_p
             await thread.call("demo__echo", message="down")
 
 
+@pytest.mark.parametrize(
+    ("shared", "heard", "kept"),
+    [(False, ["a", "b", "aA", "c", "B"], 2), (True, ["a", "ab", "abA", "abAc", "abAcB"], 1)],
+)
+async def test_each_thread_has_its_own_session_and_few_are_kept(tmp_path, monkeypatch, shared, heard, kept):
+    monkeypatch.setattr("harnesses.tools.mcp.sessions.KEPT", 2)
+    command = [sys.executable, "-S", str(Path(__file__).with_name("noting_server.py")), marker := new_id()]
+    async with catalog_in(tmp_path, pad={"mcp": {"command": command, "shared": shared}}) as catalog:
+        threads = {name: Thread(catalog, "pad") for name in "abc"}
+        assert [(await threads[text.lower()].call("pad__note", text=text)).text for text in "abAcB"] == heard
+        await until(lambda: len(processes_with(marker)) == kept)
+        monkeypatch.setattr("harnesses.tools.mcp.sessions.IDLE_SECONDS", 0)
+        for name in "bc":
+            with pytest.raises(ToolError, match=r"breaks the protocol\. The call may have taken effect"):
+                await threads[name].call("pad__note", text="")
+        await until(lambda: not processes_with(marker))
+
+
 async def test_a_servers_own_error_is_a_tool_error_and_a_misspelt_tool_is_found(tmp_path):
     disk = filesystem_server(tmp_path / "disk", read_only=["read_txt_file"])
     async with catalog_in(tmp_path, disk=disk) as catalog:
@@ -199,6 +218,8 @@ def test_secrets_are_known_by_name_or_shape_and_other_settings_stay_readable():
     secrets = "first-one pa$sword second-one ghp_0123456789abcdefghij"
     assert set(options.mask().text(secrets)) == {"*", " "}
     assert options.mask().text(plain := "public example-org /etc/app/key") == plain
+    url = "https://mcp.example.org/s/{}/mcp"
+    assert Options(url=(given := url.format("k3y" * 8))).mask().text(given) == url.format("*" * 24)
 
 
 @given(st.text(max_size=80), st.text(max_size=80))
