@@ -79,6 +79,7 @@ def _add_built_ins(kit: Kit, run: Run, specialist: Specialist, profile: Profile,
     if "scratch_files" in profile.built_ins:
         kit.add(*notebook.scratch_files())
     if run.memories and "/" not in kit.context.path:
+        kit.context.memories = run.memories
         kit.add(*notebook.memory_tools(run.memories))
         kit.briefing.append(run.memories.briefing())
 

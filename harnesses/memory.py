@@ -9,7 +9,7 @@ Writes stay in the run's log until the run succeeds. Committing them twice chang
 
 import hashlib
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 import orjson
@@ -115,7 +115,8 @@ class Memories:
 
     def locate(self, path: str) -> tuple[str, str]:
         folder, _, name = path.strip("/ ").partition("/")
-        if folder not in self.folders or not 0 < len(name) <= 120 or not name.isprintable():
+        plain = name.isprintable() and all(part.strip(".") for part in name.split("/"))
+        if folder not in self.folders or len(name) > 120 or not plain:
             raise ToolError(f"Give a short path as folder/name. The folders: {', '.join(self.folders)}.")
         return folder, name
 
@@ -131,11 +132,21 @@ class Memories:
             raise ToolError("The notes are full. Forget some first.")
         return Write(NOTES, hashlib.sha256(text.casefold().encode()).hexdigest()[:8], text)
 
-    def file(self, folder: str, name: str, text: str) -> Write:
-        files = self._view(folder) | {name: text}
-        if len(files) > FOLDER_FILES or _length(files.values()) > FOLDER_LENGTH:
-            raise ToolError(f"A folder holds {FOLDER_FILES} files and {FOLDER_LENGTH:,} characters at most.")
-        return Write(folder, name, text)
+    def files(self) -> dict[str, str]:
+        """The text of every folder's files, by path."""
+        return {f"{area}/{name}": text for area in self.folders for name, text in self._view(area).items()}
+
+    def change(self, texts: Mapping[str, str]) -> list[Write]:
+        """Writes for several paths, all or none. Empty text deletes."""
+        writes = [Write(*self.locate(path), text) for path, text in texts.items()]
+        for folder in {write.area for write in writes if write.text}:
+            after = self._view(folder) | {write.name: write.text for write in writes if write.area == folder}
+            kept = list(filter(None, after.values()))
+            if len(kept) > FOLDER_FILES or _length(kept) > FOLDER_LENGTH:
+                raise ToolError(
+                    f"A folder holds {FOLDER_FILES} files and {FOLDER_LENGTH:,} characters at most."
+                )
+        return writes
 
     def delete(self, area: str, name: str) -> Write:
         self.read(area, name)

@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import logging
+import shutil
 from typing import Self
 
 from harnesses.coding.options import Entry, Options
@@ -25,6 +26,9 @@ TURNS_AT_ONCE = 4
 
 class CodingAgent(Worker):
     def __init__(self, name: str, options: Options, host: Host) -> None:
+        self._no_proxy = bool(options.preset) and options.hosts is None and not shutil.which("tinyproxy")
+        if self._no_proxy:  # the operator asked for no host, so the agent can do without the usual ones
+            options = options.model_copy(update={"hosts": []})
         self._name, self._options, self._host = name, options, host
         self._pool, self._turns = Pool.of(host), asyncio.Semaphore(TURNS_AT_ONCE)
 
@@ -45,6 +49,8 @@ class CodingAgent(Worker):
         pays = f"{key}, not metered" if key else "a key minted for each turn, metered"
         steers = "steerable mid-turn" if options.steers else "steered at the turn's end"
         hosts = f"{len(options.allowed_hosts)} allowed hosts" if options.allowed_hosts else "no network"
+        if self._no_proxy:
+            hosts += " (package registries and GitHub need tinyproxy: `apt install tinyproxy-bin`)"
         try:
             program = await asyncio.to_thread(self._resolve)
         except ConfigError as error:

@@ -16,6 +16,10 @@ SETTING = (
     "checked it. Nobody can answer a question until you end. Work in /workspace, which lasts between turns. "
     "Copy each file that they should get to /output; changes to a git repository are sent as a diff."
 )
+PUSHING = (
+    "git can reach https://{}/ and is signed in there. A push waits up to ten minutes for a person to "
+    "approve it, so give that command as long."
+)
 PLAYBOOKS = "/tmp/playbooks"
 USER_PACKAGES = f"{HOME}/.local/lib/python3.{sys.version_info.minor}/site-packages"
 EARLIER = 10
@@ -49,6 +53,7 @@ async def task(job: Job, options: Options, own: dict[str, str], *, continued: bo
     return prompts.join(
         SETTING,
         f"The network reaches only: {hosts}." if hosts else "There is no network.",
+        PUSHING.format(options.git_host) if options.git_token else "",
         job.specialist.instructions,
         run.team.prime.instructions if job.lone else "",
         f"Skills. When one fits the task, read it first and follow it:{listed}" if listed else "",

@@ -19,7 +19,7 @@ BEAT_SECONDS = 10
 CALLS_AT_ONCE = 4
 # The agent has its own of these. The sandbox's would also wait for ever for the workspace that it holds.
 _LEFT_OUT = {"python", "shell", "read_file", "write_file", "edit_file", "read_playbook", "write_todos"}
-_LEFT_OUT |= {"read_scratch", "write_scratch", "delegate"}
+_LEFT_OUT |= {"read_scratch", "write_scratch", "read_memory", "write_memory", "delegate"}
 
 
 class Message(BaseModel):

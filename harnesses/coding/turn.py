@@ -12,7 +12,7 @@ from acp import schema
 from pydantic import ValidationError
 
 from harnesses import prompts
-from harnesses.coding import brief, broker, gateway
+from harnesses.coding import brief, broker, gateway, git_remote
 from harnesses.coding.ledger import Ledger
 from harnesses.coding.options import Options, fill
 from harnesses.coding.program import SEARCH_PATH, Program
@@ -58,7 +58,7 @@ class Turn:
             await asyncio.to_thread(_make_readable, sockets)
             box = await Box.open(self._host, self._options.disk_mb, self._program.mounts | {SOCKETS: sockets})
             stack.push_async_callback(box.close)
-            space = Workspace(box, self._mask.data)
+            space = Workspace(box, self._mask)
             own_skills = await self._lay_out(space)
             outcome, ran = await self._run(box, sockets, own_skills)
             if ran.limit:
@@ -98,6 +98,8 @@ class Turn:
             stack.push_async_callback(session.close)
             meter = gateway.Gateway(ledger, self._job.model.name, self._mask, session.steer)
             routes = [*tools.routes(), *(meter.routes() if options.metered else ())]
+            if options.git_token:
+                routes += git_remote.GitRemote(options.git_host, options.git_token, ledger).routes()
             await stack.enter_async_context(gateway.serving(sockets / "gateway", self._key, routes))
             if options.allowed_hosts:
                 await stack.enter_async_context(proxy(sockets / "proxy", options.allowed_hosts))
@@ -160,9 +162,7 @@ class Turn:
         else:
             env["npm_config_offline"] = "true"  # or npm tries again for minutes
         if options.git_token:
-            env["GIT_TOKEN"] = options.git_token
-            helper = '!f() { echo username=x-access-token; echo "password=$GIT_TOKEN"; }; f'
-            git[f"credential.https://{options.git_host}.helper"] = helper
+            git |= git_remote.settings(options.git_host, self._key)
         env["GIT_CONFIG_COUNT"] = str(len(git))
         for number, (key, value) in enumerate(git.items()):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
@@ -183,7 +183,7 @@ class Turn:
                 await space.save(self._conversation, *folder)
             except ToolError as error:
                 output.notes.append(str(error))
-        if output.files or output.notes:
+        if output.files or output.notes or output.writes:
             names = ", ".join(file.name for file in output.files)
             self._ledger.show(self._ledger.step(), "send files", "done", {"files": names}, output)
 

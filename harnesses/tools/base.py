@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from harnesses.conversation import Conversation
 from harnesses.errors import ToolError, first_problem
 from harnesses.events import File, Json, Output
+from harnesses.memory import Memories
 from harnesses.models import Models
 from harnesses.report import Report
 from harnesses.supervisor import LocalSupervisor, Supervisor
@@ -42,6 +43,8 @@ class Context:
     """While a tool runs: its call's step and index, which are the same on every attempt at the run."""
     patience: float = 0
     """Seconds for which this agent can wait for a decision; 0 for as long as the installation allows."""
+    memories: Memories | None = None
+    """The team's memory, for an agent that may use it."""
 
 
 @dataclass(slots=True)

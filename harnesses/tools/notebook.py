@@ -51,8 +51,8 @@ def memory_tools(memories: Memories) -> list[Tool]:
 
     async def write(context: Context, path: str, text: str) -> Output:
         folder, name = memories.locate(path)
-        change = memories.file(folder, name, text) if text else memories.delete(folder, name)
-        return Output(f"{'Wrote' if text else 'Deleted'} {path}.", writes=[change])
+        changes = memories.change({path: text}) if text else [memories.delete(folder, name)]
+        return Output(f"{'Wrote' if text else 'Deleted'} {path}.", writes=changes)
 
     async def read(context: Context, path: str) -> Output:
         return Output(memories.read(*memories.locate(path)))

@@ -10,7 +10,7 @@ import pytest
 from adapters.inbound import Message
 from harnesses import Crew, Turn, memory
 from harnesses.sessions import Place, Session, SharedStates
-from tests.support import until
+from tests.support import program, until
 from tests.support.engine import TWO, last, take
 from tests.support.install import running, write_install
 from tests.support.memory_platform import MemoryPlatform
@@ -180,3 +180,27 @@ async def test_bad_writes_are_refused(model):
     )
     report = await office.ask()
     assert {one.status for one in report.agents["a"].calls.values()} == {"failed"} and not office.stored()
+
+
+async def test_code_works_on_lasting_folders_and_sees_only_its_own_askers(model):
+    program("bwrap")
+    team = {
+        "name": "desk",
+        "specialists": {"a": {"tools": ["shell"]}},
+        "memory": {"folders": {"my": "person"}},
+    }
+
+    async def run(person, session, *commands):
+        steps = [call("shell", {"command": command}) for command in commands]
+        model.script(*steps, say(last))
+        return await crew.run("Go", person=person, session=session)
+
+    async with Crew(team) as crew:
+        await run("ann", "one", "cd /memory/my; mkdir d; echo 1 > d/a; touch b", "echo 2 >> /memory/my/d/a")
+        assert "Text files in /memory/my/ last" in text_of(model.requests[0])
+        assert (await run("bob", "one", "find /memory")).text == "/memory\n/memory/my"
+        refused = await run("ann", "two", r"cd /memory/my; rm d/a; printf '\xff' > c")
+        assert refused.notes == ["The changes in /memory were not kept. It holds only UTF-8 text."]
+        assert "100 files" in (await run("ann", "two", "cd /memory/my; seq 101 | split -l1")).text
+        assert (await run("ann", "two", "cat /memory/my/d/a; rm -r /memory/my/d")).text == "1\n2"
+        assert (await run("ann", "one", "find /memory")).text == "/memory\n/memory/my"

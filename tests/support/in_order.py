@@ -8,11 +8,13 @@ class InOrder:
 
     def __init__(self, app):
         self._app, self._turn = app, asyncio.Lock()
+        self.woken = 0
 
     def entry(self, *_):
         return lambda _: None
 
     def wake(self, run):
+        self.woken += 1
         self._app.tasks.start(self._take(run))
 
     async def _take(self, run):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harnesses.errors import HarnessError
 from harnesses.tools.sandbox import seccomp
-from harnesses.tools.sandbox.inside.wire import HOME, MB, OUTPUT, WORKSPACE
+from harnesses.tools.sandbox.inside.wire import HOME, MB, MEMORY, OUTPUT, WORKSPACE
 
 INSIDE = Path(__file__).with_name("inside")
 NOBODY = 65534
@@ -83,7 +83,7 @@ def command(
                 hidden = str(inside / folder.relative_to(source))
                 line += ["--size", "4096", "--tmpfs", hidden, "--remount-ro", hidden]
     line += ["--proc", "/proc", "--dev", "/dev"]
-    sizes = {WORKSPACE: disk_mb, HOME: disk_mb, "/tmp": disk_mb, OUTPUT: 50, "/dev/shm": 16}
+    sizes = {WORKSPACE: disk_mb, HOME: disk_mb, "/tmp": disk_mb, OUTPUT: 50, MEMORY: 50, "/dev/shm": 16}
     for folder_name, size in sizes.items():
         line += ["--size", str(size * MB), "--tmpfs", folder_name]
     line += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/opt/keeper"]

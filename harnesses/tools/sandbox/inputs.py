@@ -9,17 +9,23 @@ import orjson
 from harnesses.events import File
 from harnesses.rows import Result, chunk_span
 from harnesses.tools.base import Context
+from harnesses.tools.sandbox.inside.wire import MEMORY
 
 NAME_BYTES = 200
+
+
+def plain_name(name: str) -> str:
+    """A name that any system takes for one file, and for no path."""
+    plain = "".join(c if c.isprintable() and c not in "/\\" else "_" for c in name)
+    plain = plain.encode()[-NAME_BYTES:].decode(errors="ignore")
+    return plain if plain.strip(".") else "file"
 
 
 def upload_names(context: Context) -> dict[str, File]:
     """By safe file name. Where two share a name, the later has it and the earlier gets a number."""
     named: dict[str, File] = {}
     for file in reversed(context.files):
-        plain = "".join(c if c.isprintable() and c not in "/\\" else "_" for c in file.name)
-        plain = plain.encode()[-NAME_BYTES:].decode(errors="ignore")
-        path = PurePath(plain if plain.strip(".") else "file")
+        path = PurePath(plain_name(file.name))
         name, count = path.name, 0
         while name in named:
             name = f"{path.stem}-earlier-{(count := count + 1)}{path.suffix}"
@@ -44,7 +50,11 @@ async def describe(context: Context, *, as_frames: bool) -> str:
         where = f'load_result("{name}"), a DataFrame' if as_frames else f"/results/{name}.json"
         cut = ", cut short" if result.cut else ""
         lines.append(f"{where}: {result.total:,} rows{cut}; {', '.join(result.columns[:30])}")
-    return "Read-only in the sandbox:\n" + "\n".join(lines) if lines else ""
+    text = "Read-only in the sandbox:\n" + "\n".join(lines) if lines else ""
+    if context.memories and context.memories.folders:
+        folders = ", ".join(f"{MEMORY}/{name}/" for name in context.memories.folders)
+        return f"Text files in {folders} last from thread to thread.\n{text}".strip()
+    return text
 
 
 class Inputs:

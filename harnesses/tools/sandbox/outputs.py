@@ -10,9 +10,10 @@ from harnesses.errors import ToolError
 from harnesses.events import File, Output
 from harnesses.images import MAX_BYTES, image_type
 from harnesses.tools.base import Context
+from harnesses.tools.sandbox.inputs import plain_name
 
 MAX_ATTACHED = 8
-"""Files other than images, from one call. More go together in one archive."""
+"""Images, and other files, from one call. More go together in one archive."""
 SHOWN = ("image/png", "image/jpeg")
 
 
@@ -26,7 +27,8 @@ def media_type(name: str, data: bytes) -> str:
 
 async def send(files: dict[str, bytes], gone: list[str], context: Context) -> Output:
     """Store the files for the reader, in place of earlier ones from the same paths. The text tells the model."""
-    others = {path: data for path, data in files.items() if media_type(path, data) not in SHOWN}
+    shown = [path for path, data in files.items() if image_type(data) in SHOWN][-MAX_ATTACHED:]
+    others = {path: data for path, data in files.items() if path not in shown}
     changed = {_origin(path) for path in (*files, *gone)}
     if len(others) > MAX_ATTACHED:
         files = {path: data for path, data in files.items() if path not in others}
@@ -51,12 +53,12 @@ def _sent(context: Context) -> list[File]:
 
 
 async def _keep(path: str, data: bytes, context: Context) -> File:
-    kind = media_type(path, data)
+    name, kind = plain_name(path.replace("/", "-")), media_type(path, data)
     if not data:
         raise ToolError("It is empty.")
     if kind in SHOWN and len(data) > MAX_BYTES:
         raise ToolError("An image may be 5 MB at most.")
-    file = await asyncio.to_thread(describe_file, path.replace("/", "-"), kind, data, alt=_origin(path))
+    file = await asyncio.to_thread(describe_file, name, kind, data, alt=_origin(path))
     await context.conversation.keep_file(file, data)
     return file
 
@@ -64,5 +66,5 @@ async def _keep(path: str, data: bytes, context: Context) -> File:
 def _zip(files: dict[str, bytes]) -> bytes:
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for path, data in files.items():
-            archive.writestr(path, data)
+            archive.writestr("/".join(map(plain_name, path.split("/"))), data)
     return packed.getvalue()

@@ -4,6 +4,8 @@ import asyncio
 import json
 import math
 import re
+import shutil
+from base64 import b64encode
 from contextlib import AsyncExitStack
 from pathlib import Path
 
@@ -11,6 +13,7 @@ import pytest
 from aiohttp import web
 
 from harnesses import Harness, Team, Turn
+from harnesses.coding.git_remote import updates_in
 from harnesses.coding.options import known
 from harnesses.coding.proxy import patterns
 from harnesses.conversation import MemoryConversation, describe_file
@@ -179,18 +182,95 @@ async def test_a_budget_stops_the_agent_mid_turn_and_its_work_is_kept(hire, mode
 
 
 async def test_named_secrets_reach_the_agent_and_nothing_else(hire):
-    program("git")
-    coder = await hire(env={"NPM_TOKEN": "npm-secret", "STAGE": "testing"}, git_token="git-secret", **OWN_KEY)
+    env = {"NPM_TOKEN": "npm-secret", "STAGE": "testing", "DB_PASSWORD": "postgres"}
+    coder = await hire(env=env, **OWN_KEY)
     report = await coder.take(
-        "text = sh('env | tee leak ~/leak /output/env.txt; git credential fill <<< url=https://github.com');"
+        "text = sh('env | tee leak ~/leak /output/env.txt; touch a-$NPM_TOKEN');"
         "say(model(key=os.environ['ACME_KEY'])[0]); [say(text[n : n + 7]) for n in range(0, len(text), 7)]"
     )
     assert report.agents["dev"].model == "acp_agent.py · not metered" and report.text.startswith("401")
-    for line in ("ACME_KEY=************", "NPM_TOKEN=**********", "password=**********", "STAGE=testing"):
+    for line in ("ACME_KEY=************", "NPM_TOKEN=**********", "PASSWORD=********", "STAGE=testing"):
         assert line in report.text
     later = await Thread(coder.catalog, "shell", conversation=coder.conversation).shell("cat leak; env")
     kept = f"{[dump_entry(entry) for entry in report.log]} {await coder.sent(report)} {later}"
-    assert "STAGE=testing" in later and not re.search("acme-own-key|npm-secret|git-secret", kept)
+    assert "STAGE=testing" in later and not re.search("acme-own-key|npm-secret", kept)
+    assert "=postgres" in later, "a plain word must stay as it is in the agent's own files"
+
+
+@pytest.fixture
+async def git_host(tmp_path, monkeypatch):
+    """Real git behind HTTP, for one token. Gives its address and its one repository."""
+    monkeypatch.setattr("harnesses.coding.git_remote.SCHEME", "http")
+    git, pipe, repository = program("git"), asyncio.subprocess.PIPE, tmp_path / "app.git"
+
+    async def run(*words, data=b""):
+        process = await asyncio.create_subprocess_exec(git, *words, repository, stdin=pipe, stdout=pipe)
+        return (await process.communicate(data))[0]
+
+    async def serve(request):
+        if request.headers["Authorization"] != f"Basic {b64encode(b'x-access-token:git-secret').decode()}":
+            return web.Response(status=401)
+        if service := request.query.get("service"):
+            head = b"%04x# service=%b\n0000" % (len(service) + 15, service.encode())
+            refs = await run(service[4:], "--stateless-rpc", "--advertise-refs")
+            return web.Response(body=head + refs, content_type=f"application/x-{service}-advertisement")
+        service = request.path.rpartition("/")[2]
+        result = await run(service[4:], "--stateless-rpc", data=await request.content.read())
+        return web.Response(body=result, content_type=f"application/x-{service}-result")
+
+    await run("init", "--bare", "-qb", "main")
+    await (runner := web.ServerRunner(web.Server(serve))).setup()
+    await web.TCPSite(runner, "127.0.0.1", 0).start()
+    yield f"127.0.0.1:{runner.addresses[0][1]}", repository
+    await runner.cleanup()
+
+
+async def test_git_fetches_freely_and_pushes_only_with_a_yes_and_never_holds_the_token(hire, git_host):
+    host, repository = git_host
+    coder, url = await hire(git_token="git-secret", git_host=host), f"https://{host}/org/app.git"
+    push = "git -C app push origin HEAD:main 2>&1"
+    start = f"git clone -q {url}; head -c 2M /dev/urandom > app/a; git -C app add a; git -C app commit -qm a"
+    denied = await coder.take(
+        f"say(sh('{start}; {push}; env | rev'))", supervisor=Reviewer(Decision(False, reason="Not yet."))
+    )
+    assert "Not yet." in denied.text and not (repository / "refs/heads/main").exists()
+    assert "git-secret"[::-1] not in denied.text
+    approved = await coder.take(
+        f"say(sh('{push}; git clone -q {url} /tmp/copy; ls /tmp/copy'))",
+        supervisor=(person := Reviewer(Decision(True))),
+    )
+    update = {
+        "ref": "refs/heads/main",
+        "from": None,
+        "to": (repository / "refs/heads/main").read_text().strip(),
+    }
+    assert person.asked == [{"repository": f"{host}/org/app.git", "updates": [update]}]
+    assert approved.text.endswith("HEAD -> main\na")
+
+
+@pytest.mark.parametrize(
+    "line", [b"push-cert\0", b"%b %b refs/heads/a\0 push-options" % (b"0" * 40, b"1" * 40), b""]
+)
+def test_a_push_that_the_card_could_not_describe_is_refused(line):
+    with pytest.raises(ValueError, match="not a"):
+        updates_in(b"%04x%b0000" % (len(line) + 4, line))
+
+
+async def test_it_reads_and_writes_lasting_folders_as_files(hire):
+    coder = await hire()
+    coder.team = Team.model_validate(coder.team.model_dump() | {"memory": {"folders": {"log": "team"}}})
+    await coder.take("sh('echo one > /memory/log/a'); say('.')")
+    assert (await coder.take("say(sh('cat /memory/log/a'))")).text == "one"
+
+
+async def test_with_no_tinyproxy_a_preset_runs_with_no_network(hire, monkeypatch):
+    which = shutil.which
+    monkeypatch.setattr(
+        "shutil.which", lambda name, **rest: None if name == "tinyproxy" else which(name, **rest)
+    )
+    coder = await hire(preset="qwen")
+    assert "no network (package registries and GitHub need tinyproxy" in await coder.catalog["coder"].check()
+    assert "There is no network." in (await coder.take("say(prompt)")).text
 
 
 async def test_only_an_allowed_host_is_reached_and_only_through_the_proxy(hire):

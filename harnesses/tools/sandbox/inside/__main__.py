@@ -20,9 +20,9 @@ def answer(request: Json, data: bytes, host: socket.socket) -> tuple[Json, bytes
         case "pack":
             return folders.pack(request["folder"])
         case "collect":
-            return folders.collect()
-        case "clear":
-            folders.clear_output()
+            return folders.collect(**request)
+        case "fill":
+            folders.fill(**request)
         case "run":
             return watch.run(host, **request), b""
     return {}, b""

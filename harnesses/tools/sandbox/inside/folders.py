@@ -7,8 +7,10 @@ import stat
 import tarfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
 
-from .wire import MAX_SAVED, MB, OUTPUT, Json
+from .wire import MAX_SAVED, MB, Json
 
 REBUILT = {"__pycache__", "node_modules", ".venv", ".cache", ".npm", ".pytest_cache"}
 """Folders that are large, and that a command can make again. They are neither saved nor sent."""
@@ -44,7 +46,8 @@ def _stamps(folder: str, skip: Callable[[str], bool] = REBUILT.__contains__) -> 
 
 
 def unpack(folder: str, data: bytes) -> None:
-    with tarfile.open(fileobj=io.BytesIO(data)) as archive:
+    # A secret masked in a file's name spoils that file's header, which must not hide the files after it.
+    with tarfile.open(fileobj=io.BytesIO(data), ignore_zeros=True) as archive:
         archive.extraction_filter = lambda member, _: member  # it can reach only this sandbox
         archive.extractall(folder)
     _known[folder] = _stamps(folder)
@@ -68,27 +71,38 @@ def pack(folder: str) -> tuple[Json, bytes]:
     return {"changed": [_printable(name) for name in changed[:10]]}, data.getvalue()
 
 
-def collect() -> tuple[Json, bytes]:
-    """The output folder's new and changed files, end to end, and the names of those that are gone."""
-    found = _stamps(OUTPUT, lambda name: name.startswith(".") or name in REBUILT)
-    now = {name: stamp for name, stamp in found.items() if stat.S_ISREG(stamp[0])}
+def _shown(folder: str) -> Stamps:
+    found = _stamps(folder, lambda name: name.startswith(".") or name in REBUILT)
+    return {name: stamp for name, stamp in found.items() if stat.S_ISREG(stamp[0])}
+
+
+def collect(folder: str) -> tuple[Json, bytes]:
+    """The folder's new and changed files, end to end, and the names of those that are gone."""
+    now = _shown(folder)
     if sum(size for _, size, _ in now.values()) > MAX_SAVED:  # a file with holes is larger than its folder
         return {"problem": f"holds over {MAX_SAVED // MB} MB"}, b""
-    before, _known[OUTPUT] = _known.get(OUTPUT, {}), now
+    before, _known[folder] = _known.get(folder, {}), now
     new = sorted((name for name in now if now[name] != before.get(name)), key=lambda name: now[name][2])
     data = io.BytesIO()
     for name in new:
-        with open(f"{OUTPUT}/{name}", "rb") as file:
+        with open(f"{folder}/{name}", "rb") as file:
             shutil.copyfileobj(file, data)
     files = [(_printable(name), now[name][1]) for name in new]
     return {"files": files, "gone": [_printable(name) for name in before if name not in now]}, data.getvalue()
 
 
-def clear_output() -> None:
-    for name, about in reversed(list(_walk(OUTPUT, lambda _: False))):
+def fill(folder: str, folders: list[str], texts: dict[str, str]) -> None:
+    """Leave only these in the folder. They do not count as new."""
+    for name, about in list(_walk(folder, lambda _: False)):
         if "/" not in name:
-            (shutil.rmtree if stat.S_ISDIR(about.st_mode) else os.unlink)(f"{OUTPUT}/{name}")
-    _known.pop(OUTPUT, None)
+            (shutil.rmtree if stat.S_ISDIR(about.st_mode) else os.unlink)(f"{folder}/{name}")
+    for name in folders:
+        os.mkdir(f"{folder}/{name}")
+    for name, text in texts.items():
+        with suppress(OSError):  # a name that no file can have, such as `a/b` beside a file `a`
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_bytes(text.encode())
+    _known[folder] = _shown(folder)
 
 
 def _printable(name: str) -> str:

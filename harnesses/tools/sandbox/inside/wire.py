@@ -12,7 +12,8 @@ MB = 1024 * 1024
 WORKSPACE = "/workspace"
 OUTPUT = "/output"
 HOME = "/home/sandbox"
-WRITABLE = (WORKSPACE, OUTPUT, HOME, "/tmp", "/dev/shm")
+MEMORY = "/memory"
+WRITABLE = (WORKSPACE, OUTPUT, HOME, MEMORY, "/tmp", "/dev/shm")
 FONT_CACHE = "/opt/fonts"
 SOCKETS = "/run/threadcrew"
 

@@ -149,6 +149,16 @@ async def test_many_files_go_in_one_archive(thread):
     assert zipfile.ZipFile(io.BytesIO(archive)).read("src/20.py") == b"20\n"
 
 
+async def test_no_name_or_number_of_files_from_the_sandbox_is_trusted(thread):
+    await thread.shell(rf"cd /output; d=$(printf %0200d 0); mkdir $d; echo x > $d/$d.txt; {PNG} > 'a\b.png'")
+    assert sorted(await thread.sent()) == ["0" * 196 + ".txt", "a_b.png"]
+    many = await thread.call(
+        "shell", command=rf"cd /output; echo x > 'a\..\b'; for n in $(seq 300); do {PNG} > $n.png; done"
+    )
+    names = zipfile.ZipFile(io.BytesIO(await thread.conversation.read_file(many.files[-1].id))).namelist()
+    assert (len(many.files), len(names)) == (9, 293) and "a_.._b" in names
+
+
 async def test_the_file_tools_write_edit_page_and_list(thread):
     await thread.call("write_file", path="src/a.txt", text="".join(f"line {n}\r\n" for n in range(1, 1001)))
     await thread.call("edit_file", path="src/a.txt", old="line 1\nline 2\n", new="first\nsecond\n")
