@@ -1,5 +1,6 @@
 """Names, options and help texts. Each command hands over to a function in a sibling module."""
 
+import gc
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -31,6 +32,7 @@ _files = click.option("--file", "files", type=_FILE, multiple=True, help="Attach
 
 
 def _run(target: str, **arguments: Any) -> None:
+    gc.set_threshold(20_000)  # the default of 700 has imports and bursts collecting all the time
     from bot.cli.runner import run
 
     run(target, click.get_current_context().meta.get("config"), arguments)

@@ -1,5 +1,6 @@
 """Run a command's function, and turn each expected failure into one line."""
 
+import resource
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from bot.errors import Refusal
 from harnesses.errors import HarnessError
 from storage.errors import StorageError
 
+OPEN_FILES = 10_240
 EXPECTED = (HarnessError, PlatformError, Refusal, StorageError)
 
 
@@ -31,8 +33,17 @@ def one_line_errors() -> Iterator[None]:
         raise click.ClickException(str(error)) from error
 
 
+def _allow_more_files() -> None:
+    """A turn holds a socket or three, and the usual soft limit is 1,024, or 256 on macOS."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, OPEN_FILES)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
 def run(target: str, config: Path | None, arguments: dict[str, Any]) -> None:
     """`target` names an async function that takes the installation, and may return an exit code."""
     logs.configure("WARNING")
+    _allow_more_files()
     with one_line_errors():
         sys.exit(uvloop.run(resolve_name(f"bot.cli.{target}")(settings.load(config), **arguments)))

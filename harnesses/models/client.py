@@ -18,7 +18,8 @@ from harnesses.models.providers import SUBSTITUTES
 from harnesses.models.stream import Assembler, Completion
 
 # Once text flows, reading less often lets chunks share one pass through the HTTP stack and the watcher.
-READ_PAUSE = 0.05
+# Each stream makes the pause longer, so that all together cost about the same however many there are.
+PAUSE_A_STREAM, LEAST_PAUSE, MOST_PAUSE = 0.003, 0.03, 0.25
 CAUGHT_UP_BYTES = 16_384
 MAX_REPLY_BYTES = 64_000_000
 FIRST_BACKOFF, LAST_BACKOFF = 0.25, 8
@@ -193,7 +194,9 @@ class Model:
                     written, progressed = reply.written, time.monotonic()
                     self._relay(reply, call)
                     if call.told and not reply.finish and len(data) < CAUGHT_UP_BYTES:
-                        await incoming.rest(READ_PAUSE)
+                        await incoming.rest(
+                            min(max(self._endpoint.calls * PAUSE_A_STREAM, LEAST_PAUSE), MOST_PAUSE)
+                        )
                 elif time.monotonic() - progressed > self.timeout:  # keep-alives, and nothing else
                     raise Failure("timeout")
 

@@ -22,6 +22,8 @@ class Endpoint:
         self, name: str, settings: Provider, preset: Preset, server: LocalServer | None = None
     ) -> None:
         self.name, self.settings, self.preset = name, settings, preset
+        self.calls = 0
+        """Replies that are being read."""
         self._server = server
         self._key = server.key if server else settings.api_key
         self._slots = asyncio.Semaphore(settings.concurrency)
@@ -57,9 +59,11 @@ class Endpoint:
                 if self._server and failure.code == "unreachable":  # the next attempt starts it again
                     raise Failure("unavailable", "its process ended") from None
                 raise
+            self.calls += 1
             try:
                 yield reply
             finally:
+                self.calls -= 1
                 await reply.aclose()
 
     def error(self, failure: Failure, model: str) -> ModelError:

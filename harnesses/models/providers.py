@@ -50,7 +50,7 @@ class Provider(Traits):
     api_key: str | None = Field(None, repr=False)
     headers: dict[str, str] = Field({}, repr=False)
     retries: int = Field(3, ge=0, le=10)
-    concurrency: int = Field(256, gt=0)
+    concurrency: int = Field(512, gt=0)
     """The most calls in flight. Others wait their turn."""
     models: dict[str, Traits] = {}
 
