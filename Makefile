@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Many tests wait on a server, so more of them than there are cores.
+WORKERS ?= 4
 
 .PHONY: run test check format
 
@@ -7,7 +9,7 @@ run: .venv/.local ## Talk to the team in the terminal. `make run ASK="…"` asks
 	@if [ -n "$$ASK" ]; then $(BIN)/threadcrew ask "$$ASK"; else $(BIN)/threadcrew chat; fi
 
 test: .venv/.dev ## Run the tests.
-	$(BIN)/pytest -q -n auto $(TESTS)
+	$(BIN)/pytest -q -n $(WORKERS) $(TESTS)
 
 check: .venv/.dev ## Lint, types and the arrows between packages.
 	$(BIN)/ruff check .
