@@ -7,10 +7,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot.server import health
+from bot.server import connection, health
 from bot.server.durable_queue import DurableQueue
 from bot.server.fairness import Rota
 from bot.server.gate import Gate
+from bot.server.worker import Worker
 from tests.support import until
 from tests.support.install import running, write_install
 from tests.support.memory_platform import MemoryPlatform, text_of
@@ -126,3 +127,23 @@ async def test_a_flood_is_told_to_wait_then_refused_and_does_not_starve_a_newcom
     go.set()
     await until(lambda: sum("Done." in text_of(sent.post) for sent in chat.sent) == 40, 90)
     assert "Newcomer" in str(model.requests[1]) and len(chat.whispers) == 2
+
+
+class Unreachable(MemoryPlatform):
+    connected = False
+
+
+async def test_a_worker_that_cannot_connect_makes_way_only_if_there_is_another(tmp_path, monkeypatch):
+    monkeypatch.setattr(connection, "YIELD_SECONDS", 0)
+    monkeypatch.setattr(connection, "WATCH_SECONDS", 0.01)
+    async with running(write_install(tmp_path)) as app:
+        ours = connection.Connection(app, worker := Worker(app, "a", None), chat := Unreachable())
+        await ours.sign_in()
+        await worker.beat()
+        spell = asyncio.create_task(ours.keep())
+        await until(lambda: chat.listener)
+        assert not (await asyncio.wait([spell], timeout=0.1))[0] and not ours.working
+        await Worker(app, "b", None).beat()
+        await worker.beat()
+        await spell
+        assert chat.listener is None and not app.couriers and ours.lease not in worker.wanted
