@@ -32,7 +32,8 @@ class Admission:
         if len(asked) >= limit:
             wait = words.span(asked[-limit] + HOUR - now)
             raise Refusal(
-                f"You have reached the limit of {limit} questions an hour. Try again in {wait}.", "rate"
+                f"You have reached the limit of {words.plural(limit, 'question')} an hour. Try again in {wait}.",
+                "rate",
             )
         asked.append(now)
         self._open += 1
