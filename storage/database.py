@@ -24,6 +24,8 @@ Handler = Callable[[sa.Connection, list[Any]], Sequence[Any]]
 _Write = tuple[Handler, Any, asyncio.Future[Any]]
 
 READERS = 4
+# A commit costs about the same for many writes as for one, so a busy writer lets them gather.
+CROWD, GATHER_SECONDS = 3, 0.03
 _OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.InternalError, sa.exc.TimeoutError)
 
 
@@ -104,6 +106,8 @@ class Database:
         while self._queued:
             group, self._queued = self._queued, []
             await self._commit(group)
+            if len(group) >= CROWD:
+                await asyncio.sleep(GATHER_SECONDS)
 
     async def _commit(self, group: list[_Write]) -> None:
         try:

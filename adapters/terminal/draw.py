@@ -1,19 +1,28 @@
 """Parts as rich renderables."""
 
 import re
+from dataclasses import dataclass
 from typing import assert_never
 
 from markdown_it import MarkdownIt
 from rich import box
-from rich.console import Group, RenderableType
-from rich.markdown import Markdown
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.markdown import Markdown, TableElement
 from rich.table import Table as Grid
 from rich.text import Text as Styled
 
+from adapters.monospace import records
 from adapters.outbound import Card, Note, Table, Text
+
+PIPED_COLUMNS = 2000
+LONG_WORD = 24
+"""Anything longer, such as an address, may be folded inside its column."""
+GAP = 3
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_NO_LISTS = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("list")
 _MARKS = {"queued": "·", "running": "…", "done": "✓", "failed": "✗", "stopped": "■"}
 
 
@@ -34,27 +43,64 @@ def draw(part: Text | Note | Table | Card) -> RenderableType:
             links = " · ".join(f"{link.text} <{link.url}>" if link.url else link.text for link in part.links)
             return quiet(f"{part.text} {links}".strip())
         case Table():
-            return _table(part)
+            return Group(_Rows(part), quiet(part.caption)) if part.caption else _Rows(part)
         case Card():
             return _card(part)
         case _:
             assert_never(part)
 
 
+def show(console: Console, part: Text | Note | Table | Card) -> None:
+    """Into a pipe or a file, lines are neither wrapped nor padded."""
+    if console.is_terminal:
+        console.print(draw(part))
+        return
+    columns = PIPED_COLUMNS
+    if isinstance(part, Text):  # rich fills rules and code blocks out to the full width
+        columns = min(columns, max(map(cell_len, part.markdown.splitlines()), default=0) + console.width)
+    for line in console.render_lines(draw(part), console.options.update_width(columns), pad=False):
+        print("".join(piece.text for piece in line).rstrip(), file=console.file, flush=True)
+
+
+@dataclass(slots=True)
+class _Rows:
+    """A grid where every word and number fits its column; else records. rich would drop whole columns."""
+
+    table: Table
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        table = self.table
+        columns = list(zip(table.columns, *table.rows, strict=True))
+        word = max((cell_len(word) for cells in columns for word in " ".join(cells).split()), default=1)
+        # rich narrows the widest columns first, so no column gets narrower than this while these fit.
+        least = [min(max(1, *map(cell_len, cells)), word, LONG_WORD) for cells in columns]
+        if sum(least) + GAP * (len(least) - 1) > options.max_width:
+            yield Styled("\n".join(records(table)), overflow="fold")
+            return
+        grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for index, column in enumerate(table.columns):
+            right = index < len(table.numeric) and table.numeric[index]
+            grid.add_column(Styled(clean(column)), justify="right" if right else "left", overflow="fold")
+        for row in table.rows:
+            grid.add_row(*(Styled(clean(cell)) for cell in row))
+        yield grid
+
+
+class _MarkdownRows(TableElement):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        head = self.header.row.cells if self.header and self.header.row else []
+        rows = [[cell.content.plain for cell in row.cells] for row in (self.body.rows if self.body else ())]
+        yield _Rows(Table([cell.content.plain for cell in head], rows, [c.justify == "right" for c in head]))
+
+
+class _Markdown(Markdown):
+    elements = Markdown.elements | {"table_open": _MarkdownRows}
+
+
 def _markdown(text: str) -> Markdown:
-    drawn = Markdown("", hyperlinks=False)
+    drawn = _Markdown("", hyperlinks=False)
     drawn.parsed = _PARSER.parse(clean(text))  # rich's own parser takes `<name>` for HTML, and drops it
     return drawn
-
-
-def _table(table: Table) -> RenderableType:
-    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for index, column in enumerate(table.columns):
-        right = index < len(table.numeric) and table.numeric[index]
-        grid.add_column(Styled(clean(column)), justify="right" if right else "left", overflow="fold")
-    for row in table.rows:
-        grid.add_row(*(Styled(clean(cell)) for cell in row))
-    return Group(grid, quiet(table.caption)) if table.caption else grid
 
 
 def _card(card: Card) -> RenderableType:

@@ -59,6 +59,7 @@ class DurableQueue:
                 "executor_id": self._executor,
                 "use_listen_notify": False,
                 "log_level": "WARNING",
+                "max_executor_threads": 16,
             }
         )
         DBOS.launch()  # on the loop, which is how DBOS learns where to run turns; nothing is served yet
