@@ -118,6 +118,12 @@ async def test_a_long_answer_arrives_whole_and_pings_nobody(stage, start, model)
     assert not any(seen.pings for seen in stage.thread(said))
 
 
+async def test_an_answer_that_is_one_number_is_not_taken_for_a_list(stage, start, model):
+    await start()
+    model.script(say("412."))
+    await stage.shown(await stage.say("How many?"), "412.")
+
+
 async def test_a_failed_specialist_gives_an_honest_part(stage, start, model):
     await start({"name": "desk", "specialists": {"good": {}, "bad": {}}})
     model.script(
