@@ -3,6 +3,7 @@
 import asyncio
 import getpass
 import hashlib
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -13,7 +14,7 @@ from rich.live import Live as Region
 from adapters.base import Adapter, Listener, Live, PlatformError
 from adapters.inbound import Attachment, Person, Place
 from adapters.outbound import Button, Buttons, Card, Post, Text, Upload
-from adapters.terminal.draw import draw, quiet
+from adapters.terminal.draw import draw, quiet, show
 
 
 def save_upload(folder: Path, upload: Upload) -> Path:
@@ -22,6 +23,15 @@ def save_upload(folder: Path, upload: Upload) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(upload.data)
     return path
+
+
+def operator() -> Person:
+    """Whoever runs this process."""
+    try:
+        name = getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        name = str(os.getuid())
+    return Person(f"{TerminalAdapter.name}:{name}", name, "admin")
 
 
 class TerminalAdapter(Adapter):
@@ -41,7 +51,7 @@ class TerminalAdapter(Adapter):
         self._region: Region | None = None
 
     def place(self, thread: str) -> Place:
-        return Place(self.name, "local", thread, direct=True, asker=f"{self.name}:{getpass.getuser()}")
+        return Place(self.name, "local", thread, direct=True, asker=operator().id)
 
     async def listen(self, listener: Listener) -> None:
         raise PlatformError("The terminal is read by `threadcrew chat`, not by the server.")
@@ -72,7 +82,7 @@ class TerminalAdapter(Adapter):
             elif isinstance(part, Buttons):
                 self._offer(part.buttons)
             elif isinstance(part, Card):
-                self.console.print(draw(replace(part, open=part.open or self.unfolded)))
+                show(self.console, replace(part, open=part.open or self.unfolded))
                 self._offer(
                     [
                         *part.buttons,
@@ -80,7 +90,7 @@ class TerminalAdapter(Adapter):
                     ]
                 )
             else:
-                self.console.print(draw(part))
+                show(self.console, part)
         return key
 
     async def whisper(self, place: Place, post: Post) -> None:

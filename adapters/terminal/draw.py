@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import assert_never
 
 from markdown_it import MarkdownIt
@@ -100,6 +101,8 @@ class _Markdown(Markdown):
 def _markdown(text: str) -> Markdown:
     drawn = _Markdown("", hyperlinks=False)
     drawn.parsed = _PARSER.parse(clean(text))  # rich's own parser takes `<name>` for HTML, and drops it
+    if any((a.type, b.type) == ("list_item_open", "list_item_close") for a, b in pairwise(drawn.parsed)):
+        drawn.parsed = _NO_LISTS.parse(clean(text))  # "412." is an empty list item, which rich leaves out
     return drawn
 
 

@@ -1,9 +1,12 @@
 """Questions to the person at the terminal."""
 
 import asyncio
+import sys
+import termios
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import TypeVar
 
 import click
@@ -12,6 +15,8 @@ from adapters.outbound import Field, Form
 from adapters.terminal.draw import clean
 
 T = TypeVar("T")
+
+PASTE_OFF = "\x1b[?2004l"
 
 
 async def off_loop(read: Callable[[], T]) -> T:
@@ -27,6 +32,48 @@ async def off_loop(read: Callable[[], T]) -> T:
 
     threading.Thread(target=work, daemon=True).start()
     return await asyncio.wrap_future(future)
+
+
+@contextmanager
+def line_editing() -> Iterator[None]:
+    """Arrow keys, history and whole pastes at every prompt. A prompt may still be waiting when this ends."""
+    if not _at_a_terminal():
+        yield
+        return
+    import readline
+
+    if "libedit" not in (readline.__doc__ or ""):
+        readline.parse_and_bind("set enable-bracketed-paste on")
+    modes = termios.tcgetattr(sys.stdin)
+    try:
+        yield
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSADRAIN, modes)
+        print(PASTE_OFF, end="", flush=True)
+
+
+def _at_a_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def _line(prompt: str) -> str | None:
+    if _at_a_terminal():
+        try:
+            return input(prompt).encode(errors="replace").decode().strip()
+        except EOFError:
+            return None
+    print(prompt, end="", flush=True)
+    # Unbuffered, so that a read which is still waiting at exit holds no lock.
+    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stdin:
+        raw = stdin.readline()
+    print(line := raw.decode(errors="replace").strip())
+    return line if raw else None
+
+
+async def read_line(prompt: str) -> str | None:
+    """None at the end of the input."""
+    print()
+    return await off_loop(lambda: _line(prompt))
 
 
 async def confirm(question: str) -> tuple[bool, str]:

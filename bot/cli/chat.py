@@ -1,10 +1,11 @@
 """`threadcrew chat`."""
 
-import sys
+import os
+import re
 from pathlib import Path
 
 from adapters.outbound import Button, Buttons, Note, Post, Text
-from adapters.terminal.prompts import off_loop
+from adapters.terminal.prompts import line_editing, read_line
 from bot import words
 from bot.cli.console import Console, open_console
 from bot.commands import table
@@ -24,32 +25,25 @@ async def chat(install: Installation, team: str | None, thread: str | None) -> N
         welcome = Text(f"**{found.name}**{sample} {words.escape(found.description)}")
         await terminal.whisper(console.place, Post([welcome, *starters, Note(HINT)]))
         files: list[Path] = []
-        while (line := await _read_line()) not in (None, "/quit", "/exit"):
-            try:
-                await _handle(console, team, line or "", files)
-            except Refusal as refusal:
-                await terminal.whisper(console.place, Post.of(str(refusal)))
-
-
-async def _read_line() -> str | None:
-    print("\n> ", end="", flush=True)
-    # Unbuffered, so that a read which is still waiting at exit holds no lock.
-    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stdin:
-        raw = await off_loop(stdin.readline)
-    line = raw.decode(errors="replace").strip()
-    if not sys.stdin.isatty():
-        print(line)
-    return line if raw else None
+        with line_editing():
+            while (line := await read_line("> ")) not in (None, "/quit", "/exit"):
+                try:
+                    await _handle(console, team, line or "", files)
+                except Refusal as refusal:
+                    await terminal.whisper(console.place, Post.of(str(refusal)))
 
 
 async def _handle(console: Console, team: str | None, line: str, files: list[Path]) -> None:
-    buttons, clicked = console.terminal.buttons, False
-    if line.removeprefix("/").isdecimal() and 0 < int(line.removeprefix("/")) <= len(buttons):
-        line, clicked = f"/{buttons[int(line.removeprefix('/')) - 1].command}", True
+    buttons = console.terminal.buttons
+    presses = {f"/{number}": f"/{button.command}" for number, button in enumerate(buttons, 1)}
+    line, clicked = presses.get(line, line), line in presses
     name, rest = table.split(line)
+    if re.fullmatch(r"/\d+", line):
+        raise Refusal("There is no button with that number.")
     if name == "/file":
-        path = Path(rest.strip("'\"")).expanduser()
-        if not path.is_file():
+        # A file that is dragged onto a terminal comes in quotes, or with its spaces escaped.
+        path = Path(os.path.expanduser(rest.strip("'\"").replace("\\ ", " ")))
+        if not os.path.isfile(path):
             raise Refusal(f"There is no file {words.code(rest)}.")
         files.append(path)
         await console.terminal.whisper(

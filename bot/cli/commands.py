@@ -39,6 +39,11 @@ def _run(target: str, **arguments: Any) -> None:
 
 
 class _Main(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if any(re.search("[\ud800-\udfff]", argument) for argument in args):
+            raise click.ClickException("An argument is not valid UTF-8. Check the terminal's encoding.")
+        return super().parse_args(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         shown = [command for command in self.commands.values() if not command.hidden]
         for title, in_chat in (("Commands", False), ("Commands that also work in chat, after /crew", True)):

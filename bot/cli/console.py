@@ -10,6 +10,7 @@ from pathlib import Path
 
 from adapters.inbound import Attachment, Command, Place
 from adapters.outbound import Form, Post, Replace
+from adapters.platforms import PLATFORMS
 from adapters.terminal.adapter import TerminalAdapter
 from adapters.terminal.prompts import confirm, fill
 from bot import approvals
@@ -114,7 +115,7 @@ async def open_console(
         place = terminal.place(thread or new_id())
         if channel:
             platform, _, native = channel.partition(":")
-            if not native:
+            if not native or platform not in (*PLATFORMS, "api", terminal.name):
                 raise Refusal("Write --channel as platform:id, such as slack:C012ABC.")
             place = replace(place, platform=platform, channel=native, direct=False)
         yield Console(app, terminal, place)

@@ -9,7 +9,7 @@ from adapters.base import Check
 from bot import platforms
 from bot.app import App, open_app
 from bot.cli.runner import EXPECTED, progress
-from bot.settings import Installation
+from bot.settings import Installation, ResourceEntry
 from harnesses.errors import ModelError
 from harnesses.models import Request
 from harnesses.run import calls_of
@@ -89,15 +89,14 @@ async def _check_resource(app: App, name: str) -> str:
 
 def _reach(app: App, name: str, teams: list[Team]) -> str:
     holders = [team.name for team in teams if name in team.resources]
-    entry = app.settings.resources.get(name)
-    who = (
-        ", ".join(entry.people or ["nobody"])
-        if entry and entry.people is not None
-        else "every member and API key"
-    )
-    where = (
-        ", ".join(entry.channels or ["no channel"])
-        if entry and entry.channels is not None
-        else "any channel or DM"
-    )
-    return f"{who}, in {where}, through {', '.join(holders) or 'no team yet'}"
+    entry = app.settings.resources.get(name) or ResourceEntry()
+    fenced = entry.people is not None or entry.channels is not None
+    keys = [id for id in (*(entry.people or ()), *(entry.channels or ())) if id.startswith("api:")]
+
+    def listed(ids: list[str] | None, all: str, none: str) -> str:
+        return all if ids is None else ", ".join(id for id in ids if id not in keys) or none
+
+    who = listed(entry.people, "every member" if fenced else "every member and API key", "nobody")
+    where = listed(entry.channels, "any channel or DM", "no channel")
+    also = f", and {', '.join(dict.fromkeys(keys))}" if keys else ""
+    return f"{who}, in {where}{also}, through {', '.join(holders) or 'no team yet'}"

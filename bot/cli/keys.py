@@ -1,6 +1,5 @@
 """`threadcrew keys`."""
 
-import getpass
 import re
 import time
 from collections.abc import Sequence
@@ -8,18 +7,13 @@ from typing import Any
 
 import click
 
-from adapters.inbound import Person
+from adapters.terminal.adapter import operator
 from bot.admin import audit
 from bot.api.keys import digest, new_key
-from bot.app import App, open_app
+from bot.app import open_app
 from bot.cli.runner import progress
 from bot.errors import Refusal
 from bot.settings import Installation
-
-
-async def _audit(app: App, detail: str) -> None:
-    name = getpass.getuser()
-    await audit.record(app, Person(f"terminal:{name}", name, "admin"), "keys", detail)
 
 
 async def create(install: Installation, name: str, teams: Sequence[str], per_hour: int | None) -> None:
@@ -29,7 +23,7 @@ async def create(install: Installation, name: str, teams: Sequence[str], per_hou
         allowed = [(await app.teams.live(team)).team.name for team in teams]
         if not await app.store.keys.add(name, digest(key := new_key()), allowed or None, per_hour or 0):
             raise Refusal(f"The name {name} is taken. Choose another, or use `keys rotate {name}`.")
-        await _audit(app, f"create {name}")
+        await audit.record(app, operator(), "keys", f"create {name}")
     click.echo(key)
 
 
@@ -37,7 +31,7 @@ async def _change(install: Installation, name: str, action: str, **values: Any) 
     async with open_app(install, progress) as app:
         if not await app.store.keys.change(name, **values):
             raise Refusal(f"There is no valid key {name}. `keys list` shows them.")
-        await _audit(app, f"{action} {name}")
+        await audit.record(app, operator(), "keys", f"{action} {name}")
 
 
 async def rotate(install: Installation, name: str) -> None:

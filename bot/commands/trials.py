@@ -13,6 +13,7 @@ from bot.commands.call import Call
 from bot.commands.cases import attached_cases
 from bot.commands.teams import draft_buttons
 from bot.errors import Refusal
+from bot.replies import SAMPLE_NOTE
 from harnesses.conversation import Conversation, Exchange, read_rows
 from harnesses.report import Report
 from harnesses.together import together
@@ -43,6 +44,8 @@ async def try_(call: Call) -> Post:
 async def _answer(call: Call, report: Report, conversation: Conversation) -> list[Part]:
     """Nothing of a trial is stored, so its tables do not page and its card has no buttons."""
     parts: list[Part] = [Text(_said(report)), *(Note(f"⚠ {note}") for note in report.notes)]
+    if call.app.install.sample:
+        parts.append(Note(SAMPLE_NOTE))
     if verified := call.app.teams.verified_note(report):
         parts.append(Note(verified))
     if report.sources:

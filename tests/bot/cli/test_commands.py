@@ -1,9 +1,15 @@
 """The real command, as a newcomer meets it."""
 
+import os
+import pty
+import signal
+import termios
+
 import pytest
 
-from tests.support.install import threadcrew, write_install
-from tests.support.model import call, say
+from tests.support import until
+from tests.support.install import start, threadcrew, write_install
+from tests.support.model import call, say, text_of
 
 MARCH = "SELECT * FROM orders WHERE month(order_date) = 3 ORDER BY 1"
 
@@ -15,8 +21,11 @@ async def test_with_no_settings_the_sample_team_answers_and_pages(tmp_path, mode
         call("analyst", {"task": "List March."}),
         call("query", {"sql": MARCH}),
         say("Here they are."),
+        say("A bare number is an answer."),
+        say("And a trial."),
     )
-    done = await threadcrew(tmp_path, "chat", stdin="/1\nList March\nshow more\nSHOW MORE\n/quit\n")
+    typed = "/1\nList March\nshow more\nSHOW MORE\n/99\n/file ~nobody9/x\n2\n/try Hi\n/quit\n"
+    done = await threadcrew(tmp_path, "chat", stdin=typed)
     assert (done.code, done.err) == (0, "")
     for expected in (
         "Within 45 days.",
@@ -24,6 +33,10 @@ async def test_with_no_settings_the_sample_team_answers_and_pages(tmp_path, mode
         'rows 1-100 of 150 (page 1 of 2, say "show more" for the next page)',
         "rows 101-150 of 150",
         "That was the last page",
+        "no button with that number",
+        "There is no file",
+        "A bare number is an answer.",
+        "And a trial.\nSample data",
     ):
         assert expected in done.out
 
@@ -43,11 +56,12 @@ async def test_init_writes_a_set_up_that_doctor_passes_and_that_pages_across_run
 
 
 async def test_doctor_names_every_fault(tmp_path, model):
-    write_install(tmp_path, resources={"docs": {"documents": "nowhere"}})
+    write_install(tmp_path, resources={"docs": {"documents": "nowhere", "channels": ["slack:C1", "api:app"]}})
     model.script(say("I cannot call tools."))
     done = await threadcrew(tmp_path, "doctor", env={"SLACK_BOT_TOKEN": "xoxb-alone"})
     failed = [line for line in done.out.splitlines() if line.startswith("✗")]
     assert (done.code, len(failed)) == (1, 3), done.out
+    assert "who can reach docs: every member, in slack:C1, and api:app, through" in done.out
     assert all(
         cause in line
         for cause, line in zip(("call tools", "nowhere", "SLACK_APP_TOKEN"), failed, strict=True)
@@ -79,3 +93,36 @@ async def test_a_key_is_printed_alone_and_never_stored(tmp_path):
     assert (await threadcrew(tmp_path, "keys", "create", "app")).code == 1
     assert "revoked" in (await threadcrew(tmp_path, "keys", "list")).out
     assert not any(key.encode() in path.read_bytes() for path in (tmp_path / ".threadcrew").glob("*.db*"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [(["ask", "caf\udce9"], "UTF-8"), (["bind", "desk", "--channel", "slak:C1"], "--channel")],
+)
+async def test_a_wrong_argument_gets_one_line(tmp_path, arguments, named):
+    done = await threadcrew(tmp_path, *arguments)
+    assert (done.code, len(done.err.splitlines()), named in done.err) == (1, 1, True), done.err
+
+
+async def test_arrow_keys_edit_a_line_and_ctrl_c_leaves_the_terminal_as_it_was(tmp_path, model):
+    write_install(tmp_path)
+    model.script(say("Yes."))
+    keyboard, terminal = pty.openpty()
+    modes = termios.tcgetattr(terminal)
+    chat = await start(
+        tmp_path, "chat", env={"TERM": "xterm"}, stdin=terminal, stdout=terminal, stderr=terminal
+    )
+    try:
+        await until(lambda: termios.tcgetattr(terminal) != modes, 60)
+        os.write(keyboard, b"Tet?\x1b[D\x1b[Dn\n")
+        await until(lambda: model.requests)
+        assert "Tent?" in text_of(model.requests[0])
+        await until(lambda: termios.tcgetattr(terminal) != modes)
+        chat.send_signal(signal.SIGINT)
+        await chat.wait()
+        assert termios.tcgetattr(terminal) == modes
+    finally:
+        if chat.returncode is None:
+            chat.kill()
+        os.close(keyboard)
+        os.close(terminal)
