@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
+from adapters.inbound import Place
 from adapters.outbound import Button, Buttons, Part, Table
+from bot.delivery.rows import delivery_row
 from bot.errors import Refusal
 from harnesses.events import Json
 from harnesses.rows import Result, Row, cell_text, chunk_span, slice_rows
@@ -91,11 +93,22 @@ async def next_to_page(store: Store, run: database.Row | None) -> database.Row:
     raise Refusal(f"That was the last page: all {row.about['total']} rows have been shown.", "last_page")
 
 
-async def turn_page(store: Store, thread: str) -> tuple[database.Row, Page]:
-    """The thread's next page and its run, for a caller that shows it itself."""
-    run = await store.runs.last_with_tables(thread=thread)
+async def turn_page(store: Store, place: Place, once: str = "") -> tuple[str, Page]:
+    """The thread's next page and its run's id, for a caller that shows it itself.
+
+    A second call with the same `once` gets the same page, so that a retry skips no rows.
+    """
+    run, id = await store.runs.last_with_tables(thread=place.thread_id), f"{once} {place.thread_id}"
     while True:
+        if once and (turned := await store.deliveries.get(id)):
+            row, start = await stored_result(store, turned.payload["result"]), turned.payload["start"]
+            break
         row = await next_to_page(store, run)
-        start, size = rows_shown(row), page_size(row)
-        if run and await store.results.advance(row.id, row.shown, start + size, None):
-            return run, await read_page(store, Result(**row.about), start, size)
+        start = rows_shown(row)
+        if once and await store.deliveries.get(id):
+            continue  # the first call turned the page while this one was reading
+        mark = delivery_row(id, "none", place, {"result": row.id, "start": start}, run=row.run)
+        mark["finished"] = mark["created"]
+        if await store.results.advance(row.id, row.shown, start + page_size(row), mark if once else None):
+            break
+    return row.run, await read_page(store, Result(**row.about), start, page_size(row))

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
+from adapters.inbound import Place
 from bot.errors import Refusal
 from bot.paging import Page, read_page, turn_page
 from harnesses.events import File, Json
@@ -61,10 +62,10 @@ def with_value(reply: Json, report: Report) -> Json:
     return reply | {"text": report.text, "value": report.value}
 
 
-async def more_reply(app: "App", thread: str, team: str) -> Json:
+async def more_reply(app: "App", place: Place, team: str, once: str = "") -> Json:
     """The answer to "show more": the next page, or why there is none."""
     try:
-        run, page = await turn_page(app.store, thread)
+        run, page = await turn_page(app.store, place, once)
     except Refusal as refusal:
         return _reply(Report("", team, "succeeded", str(refusal)), [], [], sample=app.install.sample)
-    return _reply(Report(run.id, run.team, "succeeded", page.line), [page], [], sample=app.install.sample)
+    return _reply(Report(run, team, "succeeded", page.line), [page], [], sample=app.install.sample)

@@ -7,7 +7,7 @@ from typing import Any
 from aiohttp import web
 
 from bot import replies, uploads
-from bot.api.keys import ORIGIN, Caller, digest
+from bot.api.keys import Caller, digest
 from bot.api.wire import APP, PREFIX
 from bot.app import App
 from bot.ask import Ask
@@ -42,14 +42,20 @@ async def team_for(app: App, caller: Caller, name: str) -> Version:
         raise Refusal("There is no such team. /v1/models lists those of this key.", "no_team") from refusal
 
 
+def retry_key(request: web.Request, caller: Caller) -> str:
+    """The same for each retry of a request that has an Idempotency-Key; else empty."""
+    once = request.headers.get("Idempotency-Key")
+    return f"{caller.person.id}:{digest(once)}" if once else ""
+
+
 async def submit(request: web.Request, caller: Caller, version: Version, question: Question) -> Feed:
     """The feed of a new run, or of the one that an earlier request with the same Idempotency-Key made."""
-    app, id, once = request.app[APP], new_id(), request.headers.get("Idempotency-Key")
+    app, id, once = request.app[APP], new_id(), retry_key(request, caller)
     if not question.text.strip():
         raise Refusal("The question is empty.", "bad_request")
     if question.schema is not None:
         check_schema(question.schema)
-    key = f"{ORIGIN}:{caller.name}:{digest(once) if once else id}"
+    key = once or f"{caller.person.id}:{id}"
     if not once or not (run := await app.store.runs.by_key(key)):
         feed = app.feeds.get(id, version.team.name)
         # A client that hangs up must not cut this short between storing the files and the run.
@@ -103,8 +109,11 @@ async def settled(feed: Feed) -> None:
 async def reply_for(request: web.Request, report: Report) -> Json:
     app, base = request.app[APP], f"{PREFIX}/harnesses/{report.team}/runs/{report.run}"
 
+    # Behind a proxy that adds TLS, an http: address would have the client send its key in the clear.
+    scheme = "https" if request.headers.get("X-Forwarded-Proto", "").startswith("https") else request.scheme
+
     async def locate(file: File) -> str:
-        return f"{request.scheme}://{request.host}{base}/artifacts/{file.id}"
+        return f"{scheme}://{request.host}{base}/artifacts/{file.id}"
 
     reply = await replies.run_reply(app, report, locate)
     if report.status == "waiting":

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError
-from pydantic import BaseModel, ConfigDict, Field, StrictBool
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StrictBool
 
 from bot import approvals, paging, replies, uploads
 from bot.admin import outcomes
@@ -27,12 +27,14 @@ class _Input(BaseModel):
 
 
 class Asked(_Input):
-    question: str
+    question: str = Field(min_length=1)
     chat: Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f]*$")] | None = Field(
         None, alias="chatId"
     )
     streaming: bool | None = False
     answer_schema: dict[str, Any] | None = Field(None, alias="schema")
+    inline_files: Any = Field(None, validation_alias=AliasChoices("files", "uploads"))
+    """Refused, since an answer that had ignored them would look right."""
 
 
 class Listing(_Input):
@@ -62,8 +64,6 @@ async def _read_form(request: web.Request) -> tuple[Asked, list[tuple[str, bytes
     sent = [part for part in form.values() if isinstance(part, web.FileField)]
     if len(sent) > uploads.MAX_FILES:
         raise Refusal(f"A question may have {uploads.MAX_FILES} files.", "too_large")
-    if not all(isinstance(part, web.FileField) for part in form.getall("files", [])):
-        raise Refusal("files: give each one a file name.", "bad_request")
     values: dict[str, Any] = {
         name: part for name, part in form.items() if not isinstance(part, web.FileField)
     }
@@ -77,6 +77,8 @@ async def _read_question(request: web.Request) -> asking.Question:
         asked, files = await _read_form(request)
     else:
         asked, files = await read_json(request, Asked), []
+    if asked.inline_files:
+        raise Refusal("Send files as a multipart form, each as `files` with a file name.", "bad_request")
     return asking.Question(
         asked.question, asked.chat or None, bool(asked.streaming), asked.answer_schema, files
     )
@@ -87,7 +89,8 @@ async def predict(request: web.Request, caller: Caller) -> web.StreamResponse:
     version = await asking.team_for(app, caller, request.match_info["team"])
     question = await _read_question(request)
     if table.spoken(question.text) == "more":
-        reply = await replies.more_reply(app, caller.place(question.chat or "").thread_id, version.team.name)
+        place, once = caller.place(question.chat or ""), asking.retry_key(request, caller)
+        reply = await replies.more_reply(app, place, version.team.name, once)
         if not question.streamed:
             return json_response(reply)
         response = await streams.open_stream(request, reply["run"])

@@ -83,7 +83,8 @@ async def stream_run(request: web.Request, feed: Feed) -> web.StreamResponse:
         frames = [frame(event.kind, data) for event in batch if (data := _public(event))]
         if frames or not batch:
             await response.write(b"".join(frames) or KEEPALIVE)
-    rest = _rest(feed.text, feed.report.text)
+    reply = await reply_for(request, feed.report)
+    rest = _rest(feed.text, reply["text"])
     last = frame("partial", data) if rest and (data := _public(rest)) else b""
-    await response.write_eof(last + frame("final", await reply_for(request, feed.report)))
+    await response.write_eof(last + frame("final", reply))
     return response

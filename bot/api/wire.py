@@ -1,5 +1,6 @@
 """JSON in and out, and refusals as HTTP statuses."""
 
+import codecs
 from typing import Any, TypeVar
 
 import orjson
@@ -57,4 +58,4 @@ def checked(model: type[Model], value: Any) -> Model:
 
 
 async def read_json(request: web.Request, model: type[Model]) -> Model:
-    return checked(model, parse_json(await request.read()))
+    return checked(model, parse_json((await request.read()).removeprefix(codecs.BOM_UTF8)))

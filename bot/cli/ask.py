@@ -52,7 +52,7 @@ async def _json_reply(
 ) -> Json:
     install, store, thread = console.app.install, console.app.store, console.place.thread_id
     if more:
-        return await replies.more_reply(console.app, thread, (await console.team(team)).team.name)
+        return await replies.more_reply(console.app, console.place, (await console.team(team)).team.name)
 
     async def locate(file: File) -> str:
         upload = Upload(file.name, file.type, await store.files.read(thread, file.id) or b"")

@@ -222,3 +222,34 @@ async def test_bad_input_gets_its_cause(api):
         assert (found, cause in body["error"]["message"]) == (status, True), body
     assert (await client.ask("x", "nobody"))[0] == 404
     assert (await client.call("DELETE", RUNS))[0] == 405
+
+
+async def test_a_retry_of_show_more_skips_no_rows(api, model, sales):
+    client = await api.start(ANALYST, resources=sales)
+    model.script(call("query", {"sql": "SELECT * FROM sales"}), say("Here."))
+    await client.ask("List them", chatId="c")
+    for key, first in (("a", 101), ("a", 101), ("b", 201), ("b", 201)):
+        both = [client.ask("show more", chatId="c", headers={"Idempotency-Key": key}) for _ in range(2)]
+        assert [reply["tables"][0]["first"] for _, reply in await asyncio.gather(*both)] == [first, first]
+
+
+async def test_behind_a_tls_proxy_an_artifact_is_at_an_https_address(api, model, sales):
+    client = await api.start(ANALYST, resources=sales)
+    sql = "SELECT kind, sum(n) AS n FROM sales GROUP BY 1"
+    model.script(call("query", {"sql": sql, "chart": CHART}), say("Here."))
+    _, reply = await client.ask("Chart it", headers={"X-Forwarded-Proto": "https"})
+    assert reply["artifacts"][0]["location"].startswith("https://127.0.0.1")
+
+
+async def test_a_body_is_read_as_meant_or_refused(api, model):
+    client, path = await api.start(), "/api/v1/prediction/desk"
+    for name in ("files", "uploads"):
+        status, body = await client.ask("Read it", **{name: [{"data": "aGk="}]})
+        assert (status, "multipart" in body["error"]["message"]) == (400, True)
+    half = aiohttp.MultipartWriter("form-data")  # of a surrogate pair
+    part = half.append(b"+2AA-", {"Content-Type": "text/plain; charset=utf-7"})
+    part.set_content_disposition("form-data", name="question")
+    assert (await client.call("POST", path, data=half))[0] == 400
+    model.script(say("Hello."))
+    saved = '{"question": "Hi", "uploads": []}'.encode("utf-8-sig")
+    assert (await client.call("POST", path, data=saved))[1]["text"] == "Hello."
