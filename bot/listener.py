@@ -59,7 +59,7 @@ class Listener:
 
     async def _is_for_us(self, message: Message, thread: Row | None, spoken: str | None) -> bool:
         """A follow-up needs no mention in a thread of ours, unless it may be meant for someone else."""
-        if thread is None:
+        if thread is None or not thread.team:  # a private `try` or `compare` does not make a thread ours
             return False
         crowded = thread.crowded or message.to_others or message.place.asker != thread.starter
         if crowded and not thread.crowded:
@@ -134,6 +134,10 @@ class Listener:
             return await dispatch.run(app, self._adapter, command, person)
         except Refusal as refusal:
             return Post.of(str(refusal))
+        except Unavailable:
+            raise
+        except PlatformError as error:
+            return Post.of(f"I could not take this command. {words.escape(str(error))}")
 
     async def on_reaction(self, reaction: Reaction) -> None:
         app, place = self._app, reaction.place

@@ -46,14 +46,9 @@ def _subject(call: Call, scope: Scope, name: str) -> str:
         return (target.require(call, "team", name, deleted=True) if name else target.here(call)).name
     if scope == "all" and name:
         raise call.usage()
-    if scope == "all" or (scope == "channel" and not name):
-        return call.place.channel_id if scope == "channel" else ""
-    if not re.fullmatch(r"[a-z]+:[\w.@-]{1,64}", name):
-        example = call.person.id if scope == "person" else call.place.channel_id
-        raise Refusal(
-            f"Write the id with its platform, as in `{example}`. `usage {scope}` lists ids.", "usage"
-        )
-    return name
+    if scope == "all":
+        return ""
+    return call.id(name or call.place.channel_id * (scope == "channel"))
 
 
 def _amount(given: re.Match[str]) -> tuple[float, Unit]:
@@ -98,9 +93,16 @@ async def _set(call: Call, cap: Cap) -> Post:
     await call.app.teams.current()
     used = caps.amount_text(await store.spent(cap, caps.first_day(cap.period)), cap.unit)
     owner = "this channel" if cap.subject == call.place.channel_id and not call.adapter.sees_all else ""
-    return Post.of(
-        f"Set a {words.escape(caps.describe(cap, owner))}; {used} used so far. {caps.resets(cap.period)}"
-    )
+    text = f"Set a {words.escape(caps.describe(cap, owner))}; {used} used so far. {caps.resets(cap.period)}"
+    doubt = " That id has asked nothing yet, so check it." if not owner and await _is_new(call, cap) else ""
+    return Post.of(text + doubt)
+
+
+async def _is_new(call: Call, cap: Cap) -> bool:
+    """A name in place of an id, or a mistyped id, would make a cap that never applies."""
+    if cap.scope not in ("channel", "person"):
+        return False
+    return not await call.app.store.admin.activity.runs("", 1, **{cap.scope: cap.subject})
 
 
 async def _lift(call: Call, lifted: list[Cap], given: re.Match[str]) -> Post | Replace:

@@ -1,10 +1,12 @@
 """What a command's handler is given."""
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from adapters.base import Adapter
 from adapters.inbound import Command, Person, Place
+from adapters.platforms import PLATFORMS
 from bot import access
 from bot.commands.table import Spec
 from bot.errors import Refusal
@@ -13,6 +15,8 @@ from storage.database import Row
 
 if TYPE_CHECKING:
     from bot.app import App
+
+_NATIVE = re.compile(r"[\w.@-]{1,60}")
 
 
 @dataclass(slots=True)
@@ -44,6 +48,24 @@ class Call:
         if not all(text.isdecimal() and len(text) < 10 for text in texts):
             raise self.usage()
         return [int(text) for text in texts]
+
+    def id(self, text: str) -> str:
+        """A person's or channel's id, as typed. Raises Refusal for one that could match nothing."""
+        platform, _, native = text.partition(":")
+        if platform not in (*PLATFORMS, *self.app.adapters, "terminal", "api") or not _NATIVE.fullmatch(
+            native
+        ):
+            problem = (
+                f"Write the id with its platform, as in `{self.person.id}` or `{self.place.channel_id}`."
+            )
+            raise Refusal(f"{problem} `usage person` and `usage channel` list ids.", "usage")
+        return text
+
+    def check_fence(self, run: Row, source: str) -> None:
+        """Reading an answer does not open the rest of its rows to someone whom their fence keeps out."""
+        closed = access.closed_resources(self.app.settings, run.channel, self.person.id)
+        if source in closed and not self.adapter.sees_all:
+            raise Refusal(f"The rows of `{source}` are not open to you.", "forbidden")
 
     async def can_see(self, run: Row) -> bool:
         """Nobody sees a run from a place that they could not read, admins included."""

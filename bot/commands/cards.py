@@ -29,6 +29,7 @@ async def call(call: Call) -> Post | Replace:
         raise Refusal("There is no such tool call.", "not_found")
     parts: list[Part] = [Text(words.fence(*call_input(made)))]
     if made.result:
+        call.check_fence(run, made.result.source)
         size = call.adapter.page_size((await paging.read_page(store, made.result, 0)).table())
         page = await paging.read_page(store, made.result, start, size)
         table = page.table()

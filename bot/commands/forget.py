@@ -6,16 +6,13 @@ from adapters.outbound import Button, Post
 from bot import retention, words
 from bot.admin import audit
 from bot.commands.call import Call
-from bot.errors import Refusal
 
 
 async def forget(call: Call) -> Post:
     match = re.fullmatch(r"(person|channel)(?:\s+(?!yes$)(\S+))?(\s+yes)?", call.text, re.I)
     if not match or not (match[2] or match[1].lower() == "channel"):
         raise call.usage()
-    scope, id = match[1].lower(), match[2] or call.place.channel_id
-    if not re.fullmatch(r"[a-z]+:[\w.@-]{1,60}", id):
-        raise Refusal(f"Write the id with its platform, as in `{call.person.id}`.", "usage")
+    scope, id = match[1].lower(), call.id(match[2] or call.place.channel_id)
     if not match[3]:
         question = f"Erase every question, answer, file and note of the {scope} {words.code(id)}, for good?"
         return Post.of(question, Button("Erase", f"forget {scope} {id} yes", "danger"))

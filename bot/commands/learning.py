@@ -53,7 +53,7 @@ async def gaps(call: Call) -> Post | Replace:
 
 
 async def verify(call: Call) -> Post | Form:
-    """From its button it shows the question first, since a follow-up must be reworded to stand alone."""
+    """From its button it asks for the question: a follow-up or a private one must be reworded."""
     app, (id, question) = call.app, table.split(call.text)
     if not id:
         raise call.usage()
@@ -64,10 +64,15 @@ async def verify(call: Call) -> Post | Form:
         raise Refusal("That run has no answer from SQL to verify.", "conflict")
     if app.resources.kinds.get(result.source) != "sql" or not is_self_contained(queries[-1]):
         raise Refusal("Only SQL that reads one data source, and no upload or scratch table, can be verified.")
+    public = run.question if run.request["place"]["audience"] == "everyone" else ""
     if call.command.via == "click":
-        field = Field("question", "The question, as anyone may read it", run.question[:MAX_VALUE], True, True)
+        field = Field("question", "The question, as anyone may read it", public[:MAX_VALUE], True, True)
         return Form("Verify this SQL", f"verify {run.id}", [field])
-    question = call.command.values.get("question") or question or run.question
+    if not (question := call.command.values.get("question") or question or public):
+        problem = (
+            "That was asked in private, and a verified question and its SQL are shown in other channels."
+        )
+        raise Refusal(f"{problem} Word it for anyone: `verify {run.id} QUESTION`.", "usage")
     body = {"question": question.strip(), "route": route(report), "source": result.source, "sql": result.sql}
     await cases.save(call, run.team, [case := validate(Case, body, "verify")], verifies=run)
     return Post.of(

@@ -14,6 +14,7 @@ async def _place_of(call: Call, result: Row) -> Place:
     run = await call.run(result.run)
     if run.request["private"]:
         raise Refusal("This answer is private. Open its rows from its card.")
+    call.check_fence(run, result.about["source"])
     here = run.thread == call.place.thread_id or call.adapter.sees_all
     return call.place if here else Place(**run.request["place"])
 

@@ -5,6 +5,7 @@ import math
 
 import pytest
 
+from adapters.base import PlatformError
 from adapters.inbound import Attachment, Message
 from tests.support import until
 from tests.support.install import running, write_install
@@ -74,3 +75,20 @@ async def test_a_bare_mention_gets_help(chat):
     await chat.say("")
     await chat.app.tasks.wait()
     assert "unmute" in text_of(chat.whispers[0].post)
+
+
+async def test_a_private_trial_does_not_make_a_thread_ours(chat, model):
+    model.script(say("Yes."))
+    await chat.say("crew try Hello", who="admin", in_thread=True)
+    await chat.app.tasks.wait()
+    assert "Yes." in text_of(chat.whispers[-1].post)
+    assert not await answers(chat, "Lunch, anyone?", who="bob", addressed=False)
+    assert chat.sent == []
+
+
+async def test_a_command_from_someone_who_cannot_be_looked_up_gets_the_cause(chat):
+    async def identify(place):
+        raise PlatformError("Add the scope users:read.")
+
+    chat.identify = identify
+    assert "users:read" in text_of(await chat.command("help"))

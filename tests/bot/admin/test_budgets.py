@@ -153,3 +153,12 @@ async def test_amounts_as_people_type_them(crew):
         f"{'9' * 200} tokens": "too large",
     }.items():
         assert meant in await crew.read(f"budget {text}"), text
+
+
+async def test_a_cap_that_could_never_apply_is_not_set_in_silence(crew, model):
+    for command in ("budget person slak:U1 5 tokens", "budget person 5 tokens", "forget person slak:U1"):
+        assert "Write the id with its platform" in await crew.read(command)
+    assert "check it" in await crew.read("budget channel slack:general 5 tokens")
+    model.script(say("Hello."))
+    await crew.ask()
+    assert "check it" not in await crew.read("budget person memory:ann 5 tokens")

@@ -3,6 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from adapters.inbound import Message
 from bot.admin.verified import Verified, hints, plain_sql, terms
 from tests.support.admin import obedient
 from tests.support.memory_platform import text_of
@@ -22,7 +23,9 @@ async def test_verified_sql_is_hinted_noted_and_evaluated(start, model, tmp_path
     crew = await start(DATA, resources={"sales": {"sql": "orders.csv"}})
     model.script(*query(SQL))
     assert "Verified" not in await crew.ask("and by region?")
+    assert "asked in private" in await crew.read(f"verify {(await crew.last_run()).id}")
     form = await crew.click(await crew.click(await crew.do("runs"), "Open 1"), "Verify its SQL")
+    assert form.fields[0].value == ""
     assert SQL in text_of(await crew.send(form, question="Total revenue by region"))
 
     model.script(*query(SQL.replace(" FROM", "\n  FROM") + ";"), *query(f"{SQL} LIMIT 1"))
@@ -88,3 +91,12 @@ def test_queries_that_differ_inside_a_literal_are_different(one, other):
 
 def test_a_comment_ends_where_it_did():
     assert plain_sql("SELECT 1 -- a\n+ 1") != plain_sql("SELECT 1 -- a + 1")
+
+
+async def test_a_question_that_anyone_could_read_is_verified_as_it_was_asked(start, model, tmp_path):
+    (tmp_path / "orders.csv").write_text("region,revenue\nNorth,1\n")
+    crew = await start(DATA, resources={"sales": {"sql": "orders.csv"}})
+    model.script(*query(SQL))
+    await crew.chat.listener.on_message(Message("m", crew.chat.place(audience="everyone"), "Revenue?", True))
+    await crew.app.tasks.wait()
+    assert "Verified for “Revenue?”" in await crew.read(f"verify {(await crew.last_run()).id}")

@@ -188,3 +188,16 @@ async def test_an_erased_note_no_longer_reaches_the_model(start, model):
     assert "Erased 1 item" in await crew.read("memory erase all yes", who="ann")
     await crew.ask("helper: Hello", who="bob")
     assert "likes tea" not in str(model.requests[-1])
+
+
+async def test_a_fence_holds_for_those_who_only_click(start, model, tmp_path):
+    (tmp_path / "pay.csv").write_text("n\n" + "".join(f"{n}\n" for n in range(150)))
+    team = {"name": "desk", "specialists": {"analyst": {"tools": ["pay"]}}}
+    crew = await start(team, resources={"pay": {"sql": "pay.csv", "people": ["memory:ann"]}})
+    model.script(call("query", {"sql": "SELECT * FROM pay"}), say("Here."))
+    await crew.ask(thread="t")
+    run = await crew.last_run()
+    for command in (f"call {run.id} 0 0 0", f"csv {run.tables[0]}", f"more {run.tables[0]} 100", "more"):
+        assert "not open to you" in await crew.read(command, who="bob", thread="t")
+    assert "rows 101-150" in await crew.ask("show more", thread="t")
+    assert "rows 1-100" in await crew.read(f"call {run.id} 0 0 0", who="ann", thread="t")
