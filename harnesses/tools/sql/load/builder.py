@@ -3,6 +3,7 @@
 import itertools
 import re
 import unicodedata
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,7 +15,8 @@ import duckdb
 from harnesses.tools.sql import duck
 from harnesses.tools.sql.describe import describe_table
 from harnesses.tools.sql.jobs import Load
-from harnesses.tools.sql.load import columns, layout
+from harnesses.tools.sql.load import blocks, columns, layout
+from harnesses.tools.sql.load.outlines import fill_labels
 from harnesses.tools.sql.load.readings import Habits, Reading, quoted
 from harnesses.tools.sql.load.totals import drop_totals
 from harnesses.tools.sql.schema import Schema, Table, quote
@@ -84,23 +86,50 @@ class Builder:
             appender.append_rows(rows)
 
     def add_sheet(self, name: str, lines: Iterable[layout.Line], separator: str, *aliases: str) -> None:
-        """A table from cells as a person laid them out."""
-        lines = iter(lines)
+        """The tables in cells as a person laid them out. The first has the name."""
+        made: list[tuple[Table, int, str]] = []
+        for count, block in enumerate(blocks.tables(lines), 1):
+            if count == 1:
+                made.append(self._add_block(name, block, separator, aliases))
+            elif further := self.name(f"{name}_table{count}"):
+                made.append(self._add_block(further, block, separator, ()))
+            else:
+                deque(block, maxlen=0)
+        if made[1:]:
+            listed = ", ".join(f"{table.name} (line {line})" for table, line, _ in made[:6]) + ", …" * bool(
+                made[6:]
+            )
+            for table, _, title in made:
+                table.about = "; ".join(filter(None, (table.about, title and f"titled {title}")))
+                table.notes.append(
+                    f"{self.file}: One sheet holds {len(made)} tables, read apart as {listed}."
+                )
+
+    def _add_block(
+        self, name: str, lines: Iterator[layout.Line], separator: str, aliases: Sequence[str]
+    ) -> tuple[Table, int, str]:
+        """The table, the number of its header's line, and its title."""
         head = list(itertools.islice(lines, layout.HEAD_ROWS))
         found = layout.find(head)
         body = found.body(itertools.chain(head[found.start :], lines))
         size, habits = len(found.names), self.habits(found.names, separator)
         self.stage(["VARCHAR"] * size, ([tidy(cell) for cell in cells] for cells in body))
         readings, notes = drop_totals(self.connection, size, lambda rows: self.plan(rows, size, habits))
+        notes += fill_labels(self.connection, found.names, readings)
         for n, column in enumerate(found.names):
             readings[n] = columns.serial_days(self.connection, column, f"c{n}", readings[n])
+            columns.births_in_the_past(column, readings[n])
         counts = self.connection.execute("SELECT count(COLUMNS(*)) FROM raw").fetchall()[0]
         kept = {
             column: (f"c{n}", readings[n])
             for n, column in enumerate(found.names)
             if counts[n] or any(found.header[n : n + 1])
         }
-        self.add(name, kept, found.notes + notes, aliases)
+        return (
+            self.add(name, kept, found.notes + notes, aliases),
+            head[max(found.start - 1, 0)][0],
+            found.title,
+        )
 
     def plan(self, rows: str, size: int, habits: Habits) -> list[Reading]:
         return columns.decide([columns.scanned(self.connection, rows, f"c{n}") for n in range(size)], habits)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 
 from harnesses.tools.sql.duck import Connection
 from harnesses.tools.sql.load import dates
@@ -23,6 +24,10 @@ SAMPLE_ROWS = 2000
 MAX_SHAPES = 5000
 MAX_SCALE = 6
 _DATE_NAME = re.compile(r"(?i)(?:^|[ _])date$|^date\b|^day$|datum$|^fecha|日付$|日期$|날짜$|^дата")
+
+_BIRTH_NAME = re.compile(
+    r"(?i)birth|(?<![a-z])(?:dob|born)(?![a-z])|geburt|gebo+r|naissance|nacimiento|nasci|urodz|narozen|рожд|生年|出生|생년"
+)
 
 
 @dataclass(slots=True)
@@ -165,6 +170,14 @@ def serial_days(connection: Connection, name: str, column: str, reading: Reading
         return reading
     note = "holds a spreadsheet's day numbers, so it was read as dates."
     return Reading("DATE", f"DATE '1899-12-30' + ({reading.sql})::INT", note=note, blanks=reading.blanks)
+
+
+def births_in_the_past(name: str, reading: Reading) -> None:
+    """Someone born on 15/03/45 was not born in 2045."""
+    if _BIRTH_NAME.search(name):
+        for text, day in reading.days.items():
+            if day > date.today() and str(day.year) not in text:
+                reading.days[text] = day.replace(year=day.year - 100)
 
 
 def create(connection: Connection, table: str, raw: str, columns: dict[str, tuple[str, Reading]]) -> None:

@@ -18,6 +18,13 @@ Line = tuple[int, list[str]]
 
 _RULE = re.compile(r"[-=_+:| ]*[-=_]{2}[-=_+:| ]*")
 _REMARK = re.compile(r"[#*†©※(（]|.*[:：]|(?:注|备注|備考|出典|出所|来源|资料|資料|자료|출처)")
+_FOOTNOTE = re.compile(r"\[?\w[)\]] |[¹²³⁴⁵‡]")
+_PAGE = re.compile(r"(?i)\b(?:page|seite|p[aá]gina|strona|sida|side|стр)\b\W*\d.*|\d+ ?(?:ページ|[页頁쪽]).*")
+_ADDRESS = re.compile(r"\S+@\S+\.\w+|https?://\S+")
+_LABEL = re.compile(
+    r"(?i)name|^nom|naam|navn|namn|nazwa|title|type|status|category|country|city|region|code|mail|note|"
+    r"description|question|(?:\b|_)id$|название|имя|[名이]"
+)
 _UNIT = re.compile(
     r"[(\[].{1,15}[)\]]|"
     r"(?:in )?(?:[kMT]?[$€£¥%]|°[CF]|T?EUR|USD|GBP|CHF|JPY|CNY|KRW|"
@@ -29,12 +36,21 @@ def filled(cells: Sequence[str]) -> int:
     return len(cells) - cells.count("")
 
 
-def _kind(cell: str) -> str:
+def kind_or_year(cell: str) -> str:
     return "year" if re.fullmatch(r"(19|20)\d\d", cell) else kind_of(cell)
 
 
 def shown(cells: Sequence[str]) -> str:
     return quoted(", ".join(filter(None, cells)))
+
+
+def unpaged(cells: Sequence[str]) -> str:
+    """A title, less any page number."""
+    return _PAGE.sub("", " ".join(filter(None, cells)))
+
+
+def _title(cells: Sequence[str]) -> str | None:
+    return unpaged(cells) if all(kind_of(cell) != "number" for cell in cells) else None
 
 
 def unique(names: Iterable[str]) -> list[str]:
@@ -64,6 +80,9 @@ class Layout:
     words: int
     """The most words in an ordinary row's first cell."""
     notes: list[str] = field(default_factory=list)
+    above: list[list[str]] = field(default_factory=list)
+    """The titles, and each row of the header. A printed report has them again on every page."""
+    title: str = ""
 
     def body(self, lines: Iterable[Line]) -> Iterator[list[str]]:
         """The rows of data, all of one length. Raises ValueError for a row that has cells past the last column."""
@@ -72,7 +91,12 @@ class Layout:
         for number, cells in lines:
             if not any(cells):
                 gap = True
-            elif cells == self.header or self._is_comment(cells):
+            elif cells == self.header:
+                again = {"", *map(unpaged, self.above)}
+                while held and (held[-1][1] in self.above or _title(held[-1][1]) in again):
+                    skipped.append(held.pop()[:2])
+                skipped.append((number, cells))
+            elif self._is_comment(cells):
                 skipped.append((number, cells))
             elif not (cells[0][:1] in "-=_+:" and all(_RULE.fullmatch(cell) for cell in cells if cell)):
                 held.append((number, cells, gap))
@@ -83,7 +107,7 @@ class Layout:
         last = list(held)
         end = self._footer(last)
         yield from (self._fit(number, cells, short) for number, cells, _ in last[:end])
-        self.note("Skipped {} of repeated headers or comments", skipped)
+        self.note("Skipped {} of repeated headers or comments", sorted(skipped))
         self.note(BELOW, [(number, cells) for number, cells, _ in last[end:]])
         self.note("Read {} with too few cells as ending in empty ones", short)
 
@@ -137,7 +161,7 @@ class Layout:
         column, text = next((column, cell) for column, cell in enumerate(cells) if cell)
         if kind_of(text) != "text":
             return False
-        wordy = len(text.split()) > max(self.words, 2) or bool(_REMARK.match(text))
+        wordy = len(text.split()) > max(self.words, 2) or bool(_REMARK.match(text) or _FOOTNOTE.match(text))
         if self.width == 1:
             return gap or wordy
         return gap or wordy or len(cells) == 1 or column >= len(self.kinds) or self.kinds[column] != "text"
@@ -153,6 +177,8 @@ def find(head: Sequence[Line]) -> Layout:
     full = [cells for _, cells in rows if 2 * filled(cells) > width]
     kinds = _kinds(full[1:] or full)
     at = at_header = _header_row(rows[:TITLE_ROWS], width, kinds)
+    if rows[at + 2 :] and _is_lower_header(rows[at][1], rows[at + 1][1], kinds):
+        at = at_header = at + 1
     index, header = rows[at]
     body = [cells for _, cells in rows[at + 1 :] if 2 * filled(cells) > width]
     if len(header) > MAX_COLUMNS:
@@ -161,11 +187,19 @@ def find(head: Sequence[Line]) -> Layout:
     kinds += ["text"] * (len(header) - len(kinds))
     words = max((len(cells[0].split()) for cells in body if filled(cells) >= width), default=0)
     layout = Layout(header, header, index + 1, kinds, width, words)
-    if body and _is_data(header, kinds):
+    upper = rows[at - 1][1] if at and rows[at - 1][0] == index - 1 else []
+    two_rows = _is_lower_header(upper, header, kinds) or (
+        _are_groups(upper, header) and not _is_data(header, kinds)
+    )
+    if body and not two_rows and (_is_data(header, kinds) or _is_text_data(header, body, kinds)):
         layout.header, layout.names, layout.start = [], [""] * max(map(len, [header, *body])), index
         layout.notes.append("No header was found, so the columns are named column1, column2 and so on.")
-    elif at and rows[at - 1][0] == index - 1 and (joined := _under_groups(rows[at - 1][1], header)):
-        layout.names, at = joined, at - 1
+    elif two_rows:
+        layout.names, at = _under_groups(upper, header), at - 1
+    elif {*kinds} == {"text"} and not at and not any(map(_is_label, header)):
+        layout.note("Took {} for the header, though it may be data", [head[index]])
+    layout.above = [cells for _, cells in rows[:at_header]]
+    layout.title = next((shown(cells) for _, cells in reversed(rows[:at]) if filled(cells) == 1), "")
     layout.names = unique(layout.names)
     layout.kinds = ["number" if kind == "year" else kind for kind in kinds]
     layout.note("Skipped {} above the table", [head[index] for index, _ in rows[:at]])
@@ -184,7 +218,7 @@ def _kinds(rows: Sequence[list[str]]) -> list[str]:
     rows = rows[-60:]
     kinds = []
     for column in range(max(map(len, rows))):
-        found = Counter(_kind(cells[column]) for cells in rows if column < len(cells))
+        found = Counter(kind_or_year(cells[column]) for cells in rows if column < len(cells))
         del found["empty"]
         if found["number"]:
             found["number"] += found.pop("year", 0)
@@ -205,7 +239,7 @@ def _header_row(rows: Sequence[tuple[int, list[str]]], width: int, kinds: list[s
         (index, cells), above = rows[at], rows[best][1]
         if filled(cells) >= width and _is_data(cells, kinds):
             break
-        labels = valued and all(c < len(cells) and _kind(cells[c]) in ("text", "year") for c in valued)
+        labels = valued and all(c < len(cells) and kind_or_year(cells[c]) in ("text", "year") for c in valued)
         apart = index > rows[at - 1][0] + 1 or width == 1
         fuller = filled(cells) > filled(above) or (not valued and len(cells) > len(above))
         if (labels and (fuller or (apart and filled(cells) == filled(above)))) or (
@@ -217,7 +251,7 @@ def _header_row(rows: Sequence[tuple[int, list[str]]], width: int, kinds: list[s
 
 def _is_data(cells: list[str], kinds: list[str]) -> bool:
     """The row holds what the rows below it hold, so it is not their header."""
-    pairs = [(_kind(cell), kind) for cell, kind in zip(cells, kinds, strict=False) if kind != "text"]
+    pairs = [(kind_or_year(cell), kind) for cell, kind in zip(cells, kinds, strict=False) if kind != "text"]
     found = [(own, kind) for own, kind in pairs if own != "empty"]
     if not found or all(own == "year" != kind for own, kind in found):
         return False
@@ -227,12 +261,54 @@ def _is_data(cells: list[str], kinds: list[str]) -> bool:
     return all(own == kind or {own, kind} == {"year", "number"} for own, kind in found)
 
 
-def _under_groups(above: list[str], header: list[str]) -> list[str] | None:
-    """The names of a header in two rows, in which the upper one tells repeated names apart."""
-    if filled(above) < 2 or len(set(filter(None, header))) == filled(header):
-        return None
+def _is_text_data(cells: list[str], body: Sequence[list[str]], kinds: list[str]) -> bool:
+    """In a table of only text, the row has an address, or a value that is common below it."""
+    if {*kinds} != {"text"}:
+        return False
+    for column, cell in enumerate(cells):
+        below = [row[column] for row in body if column < len(row) and row != cells]
+        common = cell in below and 3 * len(set(below)) <= 2 * (len(below) + 1)
+        if (cell and common and not _is_label(cell)) or _ADDRESS.fullmatch(cell):
+            return True
+    return False
+
+
+def _is_label(cell: str) -> bool:
+    return bool(_LABEL.search(cell)) or (cell.isascii() and cell.islower() and "@" not in cell)
+
+
+def _is_lower_header(upper: list[str], cells: list[str], kinds: list[str]) -> bool:
+    """The row has labels where the one above it, as merged cells leave it, has blank or repeated ones."""
+    valued = [column for column, kind in enumerate(kinds) if kind != "text"]
+    if not valued or filled(upper) < 2 or min(len(upper), len(cells)) <= valued[-1]:
+        return False
+    names = [upper[column] for column in valued]
+    labels = {kind_or_year(cells[column]) for column in valued if cells[column]}
+    return (
+        cells[0] in ("", upper[0])
+        and cells != upper
+        and len(set(names) - {""}) < len(names)
+        and all(cells[column] for column in valued if not upper[column])
+        and labels in ({"text"}, {"year"}, {"text", "year"})
+        and not (labels == {"year"} and "year" in kinds)
+        and not _are_units(cells, kinds)
+        and not _is_data(upper, kinds)
+    )
+
+
+def _are_groups(upper: list[str], header: list[str]) -> bool:
+    """The upper row tells repeated names apart, or says what periods such as 2026 or Q1 are of."""
+    repeated = len(set(filter(None, header))) < filled(header)
+    periods = all(re.search(r"\d", cell) for cell in header[1:])
+    return filled(upper) > 1 and (
+        repeated or (periods and not upper[0] and not _REMARK.match("".join(upper)))
+    )
+
+
+def _under_groups(upper: list[str], header: list[str]) -> list[str]:
+    """The names of a header in two rows."""
     names, group = [], ""
     for column, name in enumerate(header):
-        group = (above[column] if column < len(above) else "") or group
-        names.append(f"{group} {name}".strip())
+        group = (upper[column] if column < len(upper) else "") or group
+        names.append(name if name == group else f"{group} {name}".strip())
     return names

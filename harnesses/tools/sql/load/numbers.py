@@ -7,7 +7,7 @@ from functools import lru_cache
 _CURRENCY = (
     r"(?:US|AU?|CA?|NZ|HK|NT|S|R|MX)?[$＄]|(?:CN|JP)?[¥￥]|[€£₩￦₹₽₺₴₪₫฿₱\\円元圓원]|"
     r"USD|EUR|GBP|CHF|JPY|CNY|RMB|KRW|TWD|HKD|SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|BGN|RSD|RUB|UAH|TRY|CAD|AUD|INR|BRL|"
-    r"(?:kr|Kr|Fr|руб|грн|лв|р)\.?|zł|Kč|Ft|lei|TL"
+    r"(?:kr|Kr|Fr|Rs|руб|грн|лв|р)\.?|zł|Kč|Ft|lei|TL"
 )
 _NUMBER = re.compile(
     rf"""(?P<before>\(?\ ?[-+−–－△▲]?\ ?(?:(?P<early>{_CURRENCY}|%)\ ?)?\(?[-+−–－]?\ ?)

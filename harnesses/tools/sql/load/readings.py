@@ -1,7 +1,7 @@
 """How to read a column of text: as numbers, as dates, as truth values, or as it stands."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
@@ -101,6 +101,8 @@ def read_numbers(values: Sequence[str], habits: Habits) -> Reading | None:
     mark = (habits.decimal or habits.usual_decimal) if unsure else marks[0]
     if habits.typed and "." in unsure:
         mark = "."
+    elif "." in unsure and not (habits.decimal or habits.eastern) and _may_be_grouped(found.values()):
+        mark = None
     if mark is None:
         cure = (
             "Say which mark is the decimal one" if habits.uploaded else 'Set `decimal: "."` or `decimal: ","`'
@@ -115,6 +117,12 @@ def read_numbers(values: Sequence[str], habits: Habits) -> Reading | None:
     elif unsure and mark == "," and habits.usual_decimal == ".":
         reading.note = f"was read with the comma as the decimal mark, which decides {quoted(unsure)}."
     return reading
+
+
+def _may_be_grouped(found: Iterable[numbers.Number]) -> bool:
+    """330 beside 1.084 and 12.500 is how a sheet that groups with points saves whole numbers, even between commas."""
+    whole = [number for number in found if not number.ambiguous and number.digits != "0"]
+    return bool(whole) and all(len(number.digits) < 4 and number.unit != "$" for number in whole)
 
 
 def _numbers(found: list[numbers.Number], mark: str, unit: str, *, ascii: bool) -> Reading:

@@ -109,8 +109,17 @@ def _figure(value: _Figure) -> orjson.Fragment:
     return orjson.Fragment(str(Decimal(value)))
 
 
+def _is_row(record: Any) -> bool:
+    """A list of these is a sheet, as spreadsheets' APIs give it."""
+    return isinstance(record, list) and not any(isinstance(value, dict) for value in record)
+
+
 def _add(builder: Builder, wanted: str, aliases: list[str], records: Callable[[], Iterable[Any]]) -> None:
     if not (name := builder.name(identifier(wanted), *aliases)):
+        return
+    if all(map(_is_row, records())) and any(records()):
+        cells = ([cell or "" for _, cell in _cells(record)] for record in records())
+        builder.add_sheet(name, enumerate(cells, 1), "", *aliases)
         return
     paths = list(dict.fromkeys(path for record in records() for path, _ in _cells(record)))
     if not 0 < len(paths) <= layout.MAX_COLUMNS:
