@@ -24,6 +24,7 @@ def connect(
             "python_enable_replacements": False,
             "threads": min(os.cpu_count() or 1, 4),
             "memory_limit": "512MB",
+            "secret_directory": str(spill),
             "temp_directory": str(spill),
             "max_temp_directory_size": "20GB" if read else "4GB",
         }

@@ -16,7 +16,7 @@ from harnesses.tools.sql.options import Options
 from harnesses.tools.sql.schema import Schema
 from harnesses.tools.sql.workers import Workers
 
-FORMAT = 1
+FORMAT = 2
 """Raise this whenever a file would now be read differently, so that no cached reading outlives it."""
 LOAD_SECONDS = 1800
 UPLOAD_SECONDS = 120
@@ -65,17 +65,21 @@ class Files:
         self._job = Load([], "", options.tables, options.dates, options.decimal)
         self._folder = workers.host.cache / "sql" / digest(str(path), self._job)
         self._loaded: Loaded | None = None
-        self._loading = asyncio.Lock()
+        self._looking = asyncio.Lock()
+        self._begun = self._finished = 0
+        """The numbers of the last look that was begun, and of the last that succeeded."""
 
     async def current(self) -> Loaded:
-        job, fresh = await asyncio.to_thread(self._look)
-        if fresh:
-            return fresh
-        async with self._loading:
+        """Callers that wait together share one look, which began after each of them had asked."""
+        before = self._begun
+        async with self._looking:
+            if self._loaded and self._finished > before:
+                return self._loaded
+            self._begun += 1
             job, fresh = await asyncio.to_thread(self._look)
             if not (loaded := fresh or await asyncio.to_thread(cached, Path(job.target))):
                 loaded = await _load(self._workers, job, self._name, LOAD_SECONDS)
-            self._loaded = loaded
+            self._loaded, self._finished = loaded, self._begun
             return loaded
 
     def _look(self) -> tuple[Load, Loaded | None]:

@@ -1,4 +1,4 @@
-"""Which tables a query names. For the `From:` line and for hints; nothing is allowed or refused by it."""
+"""Which tables a query names. Judged from its words, so it is no guard against a query that hides them."""
 
 import re
 
@@ -7,10 +7,11 @@ from harnesses.tools.sql.schema import Schema, Table
 _TOKEN = re.compile(r"""--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|\w+|[(),.;]""", re.DOTALL)
 _STARTS = frozenset(("from", "join", "into", "update", "table", "describe", "summarize", "pivot", "unpivot"))
 _ENDS = frozenset(("where", "group", "order", "having", "select", "limit", "set", "values", "window", ";"))
+_BETWEEN = frozenset((".", "if", "not", "exists", "only", "lateral"))
 
 
 def names_in(sql: str) -> list[str]:
-    """In lower case. A qualified name is given whole, and then by its last part."""
+    """In lower case, each with its schema if the query gives one."""
     tokens = [token.lower() for token in _TOKEN.findall(sql) if not token.startswith(("--", "/*"))]
     names: list[str] = []
     listing, expected = [False], False
@@ -25,9 +26,9 @@ def names_in(sql: str) -> list[str]:
             listing, expected = listing[:-1] or [False], False
         elif token == ",":
             expected = listing[-1]
-        elif expected and token not in (".", "if", "not", "exists") and tokens[at + 1 : at + 2] != ["."]:
+        elif expected and token not in _BETWEEN and tokens[at + 1 : at + 2] != ["."]:
             name = token.strip('"`')
-            names += [f"{tokens[at - 2].strip(chr(34))}.{name}", name] if tokens[at - 1] == "." else [name]
+            names.append(f"{tokens[at - 2].strip(chr(34))}.{name}" if tokens[at - 1] == "." else name)
             expected = False
     return names
 
@@ -35,10 +36,8 @@ def names_in(sql: str) -> list[str]:
 def tables_in(sql: str, schemas: dict[str, Schema]) -> dict[str, list[Table]]:
     """By source. A bare name belongs to the first source that has it."""
     found: dict[str, dict[str, Table]] = {}
-    names = iter(names_in(sql))
-    for name in names:
-        prefix, dot, _ = name.rpartition(".")
-        bare = next(names, name) if dot else name
+    for name in names_in(sql):
+        prefix, _, bare = name.rpartition(".")
         for source in sorted(schemas, key=lambda source: source.lower() != prefix):
             if table := schemas[source].by_name.get(name) or schemas[source].by_name.get(bare):
                 found.setdefault(source, {})[table.name] = table

@@ -48,9 +48,13 @@ _VALUES = """
     WHERE schemaname !~ '^pg_' AND avg_width <= 40
         AND most_common_vals IS NOT NULL"""
 _LOCKED = """
-    SELECT l.relation, c.relname FROM pg_locks l JOIN pg_class c ON c.oid = l.relation
+    SELECT l.relation FROM pg_locks l JOIN pg_class c ON c.oid = l.relation
     WHERE l.pid = pg_backend_pid() AND c.relkind NOT IN ('i', 'I', 't')
         AND l.relation NOT IN ('pg_locks'::regclass, 'pg_class'::regclass)"""
+_NAMED = """
+    SELECT 1 FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE c.oid = ANY (%(ids)s::oid[]) AND (lower(nspname || '.' || relname) = ANY (%(names)s)
+        OR (lower(relname) = ANY (%(names)s) AND pg_table_is_visible(c.oid)))"""
 _RUNS_TEXT = re.compile(r'(?i)_to_xml|ts_stat|ts_rewrite|crosstab|connectby|U&"')
 
 
@@ -168,25 +172,26 @@ class Postgres:
         """With `tables`: those, and the partitions and the tables behind views that reading them locks."""
         if not self._server.tables:
             return None
-        listed = """SELECT nspname, relname, c.oid::regclass::text FROM pg_class c
+        listed = """SELECT nspname, relname, c.oid::regclass::text, c.oid FROM pg_class c
             JOIN pg_namespace n ON n.oid = relnamespace
             WHERE lower(relname) = ANY (%s) AND relkind IN ('r', 'p', 'v', 'm', 'f')
                 AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')"""
         names = [table.lower().rpartition(".")[2] for table in self._server.tables]
         found = [row for row in connection.execute(listed, [names]).fetchall() if self._wanted(*row[:2])]
         connection.execute("SAVEPOINT looking")
-        for _, _, spelling in found:
+        for _, _, spelling, _ in found:
             connection.execute(f"EXPLAIN SELECT FROM {spelling}".encode())
-        behind: dict[int, str] = dict(connection.execute(_LOCKED).fetchall())
+        behind = {id for (id,) in connection.execute(_LOCKED)}
+        hidden = list(behind - {id for *_, id in found})
+        named = hidden and connection.execute(_NAMED, {"ids": hidden, "names": names_in(sql)}).fetchone()
         connection.execute("ROLLBACK TO looking")
-        hidden = {name.lower() for name in behind.values()} - set(names)
-        if _RUNS_TEXT.search(sql) or hidden.intersection(names_in(sql)):
+        if named or _RUNS_TEXT.search(sql):
             raise ValueError(self._only)
-        return set(behind)
+        return behind
 
     def _check_locks(self, connection: Connection, allowed: set[int] | None) -> None:
         """The server locks every table that a query reads, however the query came to name it."""
-        if allowed is not None and any(id not in allowed for id, _ in connection.execute(_LOCKED)):
+        if allowed is not None and any(id not in allowed for (id,) in connection.execute(_LOCKED)):
             raise ValueError(self._only)
 
     @property

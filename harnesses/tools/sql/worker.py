@@ -13,7 +13,7 @@ from pathlib import Path
 import duckdb
 from duckdb import StatementType
 
-from harnesses.rows import Cell
+from harnesses.rows import Cell, to_json
 from harnesses.tools.sql import cells, duck
 from harnesses.tools.sql.describe import describe
 from harnesses.tools.sql.jobs import SCRATCH, Load, Query, Rows
@@ -31,6 +31,7 @@ _ALLOWED = {*_COUNTED, StatementType.SELECT, StatementType.MULTI}
 _ALLOWED |= {StatementType.CREATE, StatementType.ALTER, StatementType.DROP}
 _ROUNDED = frozenset(("TIMESTAMP_NS", "TIMESTAMPTZ_NS", "TIME_NS", "INTERVAL", "FLOAT"))
 _CLAMPED = re.compile(rb'"(?:9999-12-31|0001-01-01)')
+_INTROSPECTS = re.compile(r"(?i)\b(?:duckdb_|pragma_|pg_|current_setting)")
 _AS_TEXT = ("DATE", "TIME", "INTERVAL", "FLOAT")
 _NUMBERED = re.compile(
     r"""(?P<quoted>'[^']*')|(?P<column>[(,]\s*\w+)\s+(?:
@@ -52,7 +53,7 @@ def query(job: Query) -> Rows:
         reader = _reader(job.attached, job.work, job.seconds)
         statements = _statements(reader, job.sql)
         if len(statements) == 1 and statements[0].type == StatementType.SELECT:
-            return _select(reader, statements[0])
+            return _without_paths(_select(reader, statements[0]), job)
         Path(job.work).mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=job.work) as folder:
             return _write(job, Path(folder))
@@ -62,6 +63,14 @@ def query(job: Query) -> Rows:
         if isinstance(error, duckdb.FatalException | duckdb.InternalException | duckdb.OutOfMemoryException):
             _reader.cache_clear()
         raise ValueError(duck.first_lines(error).replace(str(Path(job.work).parent), "")) from error
+
+
+def _without_paths(rows: Rows, job: Query) -> Rows:
+    """DuckDB's lists of databases and settings say where the cache is."""
+    if _INTROSPECTS.search(job.sql):
+        cache = to_json(str(Path(job.work).parent))[1:-1]
+        rows.chunks = [chunk.replace(cache, b"") for chunk in rows.chunks]
+    return rows
 
 
 @lru_cache(maxsize=4)

@@ -79,9 +79,20 @@ async def test_tables_narrows_what_can_be_read(analyst, url):
         "SELECT salary FROM public.people",
         "SELECT * FROM pg_stats",
         "TABLE people",
+        "SELECT salary FROM ONLY people",
     ):
         with pytest.raises(ToolError, match="Only these tables can be read: teams"):
             await agent.call(sql)
+
+
+async def test_a_listed_view_does_not_open_the_table_of_the_same_name(analyst, url, admin):
+    admin.execute("""CREATE SCHEMA open; CREATE VIEW open.people AS SELECT id FROM public.people;
+        GRANT USAGE ON SCHEMA open TO PUBLIC; GRANT SELECT ON open.people TO PUBLIC""")
+    agent = analyst(hr={"sql": url, "tables": ["open.people"]})
+    assert await agent.rows("SELECT count(*) FROM open.people") == [[2]]
+    for table in ("people", "public.people"):
+        with pytest.raises(ToolError, match="Only these tables"):
+            await agent.call(f"SELECT * FROM {table}")
 
 
 async def test_a_superuser_is_refused_and_no_error_shows_the_password(analyst, postgres, closed_port):

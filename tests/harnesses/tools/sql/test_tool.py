@@ -104,6 +104,24 @@ async def test_an_upload_is_a_table_in_its_thread_alone_and_joins_the_sources(sh
         await other.call(f"FROM read_blob('{path}')")
 
 
+async def test_duckdbs_own_lists_show_no_host_path(shop, tmp_path):
+    for sql in ("SELECT path FROM duckdb_databases()", "SELECT value FROM duckdb_settings()"):
+        shown = str(await shop.rows(sql))
+        assert ".duckdb" in shown and str(tmp_path) not in shown
+
+
+async def test_turns_that_share_a_look_see_a_change_made_before_they_asked(analyst, tmp_path):
+    (path := tmp_path / "t.csv").write_text("n\n1\n")
+    files = analyst(t={"sql": str(path)}).held["t"].data
+    await files.current()
+    early = asyncio.create_task(files.current())
+    await asyncio.sleep(0)
+    path.write_text("n\n1\n2\n")
+    late = await asyncio.gather(*(files.current() for _ in range(5)))
+    await early
+    assert [loaded.schema.tables[0].rows for loaded in late] == [2] * 5
+
+
 async def test_the_scratch_store_lasts_for_its_channel(shop, tmp_path):
     made = await shop.call(
         """BEGIN; CREATE TABLE tasks (id INTEGER PRIMARY KEY, title TEXT, status TEXT);
@@ -171,4 +189,4 @@ def test_of_500_tables_the_relevant_ones_are_briefed():
 
 def test_only_tables_are_taken_for_tables():
     sql = """SELECT a, region, 'from x' FROM s.orders o, (SELECT b, c FROM "Big One") JOIN d ON f(e, g) ORDER BY h, i"""
-    assert names_in(sql) == ["s.orders", "orders", "big one", "d"]
+    assert names_in(sql) == ["s.orders", "big one", "d"]
