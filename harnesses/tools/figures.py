@@ -1,6 +1,7 @@
 """Check an answer's figures against what the run really read. No model is called."""
 
 import re
+import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -17,6 +18,14 @@ MAX_SHOWN = 6
 _SCALES = {"k": 3, "thousand": 3, "tsd": 3, "千": 3, "万": 4, "萬": 4, "만": 4, "億": 8, "亿": 8, "억": 8}
 _SCALES |= dict.fromkeys(("m", "mn", "mm", "mio", "million", "millions", "millionen", "millones", "百万"), 6)
 _SCALES |= dict.fromkeys(("b", "bn", "mrd", "billion", "milliarden", "milliards"), 9) | {"trillion": 12}
+_SCALES |= dict.fromkeys(("mln", "milioni", "milhões", "miljoen", "miljoner", "млн"), 6)
+_SCALES |= dict.fromkeys(("mld", "miliardi", "miljard", "mil millones", "млрд"), 9)
+_SCALES |= {"tys": 3, "тыс": 3, "lakh": 5, "lakhs": 5, "千万": 7, "crore": 7, "crores": 7, "兆": 12, "조": 12}
+_COMPOUND = re.compile(
+    r"(?<![\d.,])(?:\d[\d,]{0,4}[兆조億亿억万萬만] ?)+\d[\d,]{0,4}(?![\d.])[億亿억万萬만]?"
+)
+_WIDE = re.compile(r"[０-９]+(?:(?:，(?=[０-９]{3})|．)[０-９]+)*")
+_ENGLISH = re.compile(r"(?i)\b(?:the|and|with|are|were|it|from)\b")
 _FIGURE = re.compile(
     r"(?P<digits>\d{1,3}(?:[ '’\u00a0\u202f]\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)"
     rf"(?: ?(?P<scale>{'|'.join(sorted(_SCALES, key=len, reverse=True))})(?![a-z]))?"
@@ -26,7 +35,8 @@ _FIGURE = re.compile(
 _NO_FIGURES = re.compile(
     r"```.*?```|https?://\S+|\[\d+(?:, ?\d+)*\]|^[ \t>#*]*\d{1,3}[.)] |^\| *\d{1,2} *(?=\|)|\d+(?:st|nd|rd|th)\b"
     r"|\b(?:top|first|last|bottom|step|no\.) \d{1,2}\b(?![.,]\d)"
-    r"|(?<![A-Za-z])(?!(?-i:[A-Z]{3})\d+[.,]\d)[A-Za-z]+\d\w*",
+    r"|\b\d\d?(?::\d\d)? ?[ap]\.?m\b|(?<=\b(?:19|20)\d\d)[-–/]\d\d\b(?![-/.,]\d)"
+    r"|(?<![A-Za-z])(?!(?-i:[A-Z]{3})\d+[.,]\d|(?:USD|EUR|GBP|CHF|JPY|CNY|INR|Rs)\d)[A-Za-z]+\d\w*",
     re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )
 _SPELT = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
@@ -62,18 +72,36 @@ def _span(value: Decimal) -> tuple[Decimal, Decimal]:
     return value - slack, value + slack
 
 
+def _plain(text: str) -> str:
+    """With ordinary digits, and 1億2345万 as the one figure that it is."""
+    if text.isascii():
+        return text
+    text = _WIDE.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
+    return _COMPOUND.sub(_added, text)
+
+
+def _added(compound: re.Match[str]) -> str:
+    parts = re.findall(r"(\d+)([^\d ]?)", compound[0].replace(",", ""))
+    unit = parts[-1][1]
+    total = sum(int(digits) * 10 ** _SCALES.get(scale, 0) for digits, scale in parts)
+    return f"{total // 10 ** _SCALES.get(unit, 0)}{unit}"
+
+
 def _figures(answer: str) -> Iterator[_Figure]:
-    for found in _FIGURE.finditer(_NO_FIGURES.sub(" ; ", answer)):
+    readings = 1 if _ENGLISH.search(answer) else 2  # in English, 1,500 is never one and a half
+    for found in _FIGURE.finditer(_NO_FIGURES.sub(" ; ", _plain(answer))):
         if len(found["digits"]) > 60:
             continue
         powers = [_SCALES[found["scale"].lower()]] if found["scale"] else [0, -2] if found["percent"] else [0]
-        spans = [_span(value) for value in _values(found["digits"])]
+        if found[0].endswith((" m", "mm")):  # or metres
+            powers.append(0)
+        spans = [_span(value) for value in _values(found["digits"])[:readings]]
         if spans and not (found["percent"] and found["digits"] == "100"):
             yield _Figure(found[0], [(low.scaleb(p), high.scaleb(p)) for low, high in spans for p in powers])
 
 
 def _known(texts: Iterable[str]) -> Iterator[Decimal]:
-    text = "\n".join(texts)
+    text = _plain("\n".join(texts))
     for digits, scale, percent in set(_FIGURE.findall(text)):
         values = _values(digits) if len(digits) <= 60 else []
         if re.fullmatch(r"\d+\.\d+", digits) and not re.search(r"\d\.\d{3},\d|\d,\d\d\b", text):

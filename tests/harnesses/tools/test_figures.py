@@ -21,6 +21,8 @@ READ = [
         "22.5% or 22 percent; a loss of ($20.50)",
         "On March 4, 2026 (04.03.2026), within 30 days",
         "1. The top 3 in Q1 [2], on the 5th: https://example.com/77",
+        "123万4568円, ５２３．０６, 12.3 lakh, 1,2 млн or 1,2 mln",
+        "523 m, at 2:45 PM in 2026/27",
     ],
 )
 def test_rounding_and_formatting_are_not_flagged(answer):
@@ -30,6 +32,11 @@ def test_rounding_and_formatting_are_not_flagged(answer):
 @pytest.mark.parametrize("figure", ["523.60", "532.06", "524", "1.3M", "23%", "600", "2025", "45", "52,306"])
 def test_a_figure_that_is_nowhere_is_flagged(figure):
     assert unfounded(f"The USA has 523.06 and then {figure}.", READ) == [figure]
+
+
+@pytest.mark.parametrize("figure", ["5,651", "EUR900", "1億2345万"])
+def test_a_figure_is_not_found_by_misreading_it(figure):
+    assert len(unfounded(f"The sum is {figure}.", [*READ, "1億 2345"])) == 1
 
 
 @given(st.decimals(-(10**12), 10**12, places=4), st.integers(0, 4))
