@@ -99,16 +99,27 @@ async def turn_page(store: Store, place: Place, once: str = "") -> tuple[str, Pa
     A second call with the same `once` gets the same page, so that a retry skips no rows.
     """
     run, id = await store.runs.last_with_tables(thread=place.thread_id), f"{once} {place.thread_id}"
+
+    async def page(row: database.Row, start: int) -> tuple[str, Page]:
+        return row.run, await read_page(store, Result(**row.about), start, page_size(row))
+
+    async def again() -> tuple[str, Page] | None:
+        """Looked for after the cursor is read, so that two calls at once cannot both move it."""
+        if once and (mark := await store.deliveries.get(id)):
+            return await page(await stored_result(store, mark.payload["result"]), mark.payload["start"])
+        return None
+
     while True:
-        if once and (turned := await store.deliveries.get(id)):
-            row, start = await stored_result(store, turned.payload["result"]), turned.payload["start"]
-            break
-        row = await next_to_page(store, run)
+        try:
+            row = await next_to_page(store, run)
+        except Refusal:
+            if earlier := await again():
+                return earlier
+            raise
+        if earlier := await again():
+            return earlier
         start = rows_shown(row)
-        if once and await store.deliveries.get(id):
-            continue  # the first call turned the page while this one was reading
         mark = delivery_row(id, "none", place, {"result": row.id, "start": start}, run=row.run)
         mark["finished"] = mark["created"]
         if await store.results.advance(row.id, row.shown, start + page_size(row), mark if once else None):
-            break
-    return row.run, await read_page(store, Result(**row.about), start, page_size(row))
+            return await page(row, start)

@@ -1,6 +1,7 @@
 """Predictions and runs."""
 
 import asyncio
+import dataclasses
 import io
 import math
 
@@ -224,7 +225,7 @@ async def test_bad_input_gets_its_cause(api):
     assert (await client.call("DELETE", RUNS))[0] == 405
 
 
-async def test_a_retry_of_show_more_skips_no_rows(api, model, sales):
+async def test_a_retry_of_show_more_skips_no_rows(database, api, model, sales):
     client = await api.start(ANALYST, resources=sales)
     model.script(call("query", {"sql": "SELECT * FROM sales"}), say("Here."))
     await client.ask("List them", chatId="c")
@@ -253,3 +254,13 @@ async def test_a_body_is_read_as_meant_or_refused(api, model):
     model.script(say("Hello."))
     saved = '{"question": "Hi", "uploads": []}'.encode("utf-8-sig")
     assert (await client.call("POST", path, data=saved))[1]["text"] == "Hello."
+
+
+async def test_streamed_text_of_the_sample_team_says_so(api, model):
+    client = await api.start()
+    api.app.install = dataclasses.replace(api.app.install, sample=True)
+    model.script(say("Within 45 days."))
+    body = {"question": "How long?", "streaming": True}
+    async with client.request("POST", "/api/v1/prediction/desk", json=body) as response:
+        texts = [data["text"] async for name, data in read_events(response) if name in ("partial", "final")]
+    assert "".join(texts[:-1]) == texts[-1] == "Within 45 days.\n\nSample data"
