@@ -109,6 +109,8 @@ class Listener:
     async def _ask(self, message: Message, person: Person, thread: Row | None) -> None:
         app = self._app
         version = await app.teams.for_place(message.place, thread.team if thread else "")
+        if version is None and app.teams.state.bindings.get(message.place.channel_id):  # its file was removed
+            raise Refusal("This channel's team is gone. An admin can give it another with `bind TEAM`.")
         if version is None or (message.from_bot and await self._bots_have_the_floor(message.place)):
             return
         question = message.text.strip() or ("See what I attached." if message.attachments else "See above.")

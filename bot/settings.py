@@ -3,10 +3,11 @@
 import os
 import re
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from adapters.platforms import PLATFORMS
 from harnesses.errors import ConfigError
@@ -36,6 +37,14 @@ class ResourceEntry(Strict):
     """If given, the resource is open only in these channels."""
     people: list[Id] | None = None
     """If given, the resource is open only to these people and API keys."""
+
+    @model_validator(mode="after")
+    def _no_misspelt_fence(self) -> Self:
+        """A kind checks its own fields only when it is first used."""
+        for name in self.model_extra or ():
+            if meant := get_close_matches(name.lower(), ("channels", "people"), n=1, cutoff=0.8):
+                raise ValueError(f"write `{meant[0]}` in place of `{name}`")
+        return self
 
 
 class Limits(Strict):

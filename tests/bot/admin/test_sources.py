@@ -9,6 +9,7 @@ from bot.admin.merge import merge
 from harnesses.errors import ConfigError
 from harnesses.profiles import PROFILES
 from tests.support.admin import DESK
+from tests.support.memory_platform import text_of
 
 CHANGED = DESK | {"description": "From the file."}
 
@@ -122,3 +123,12 @@ async def test_a_file_that_chat_has_moved_on_from_does_not_stop_a_start(start):
     await crew.do("publish")
     await crew.do("delete profile brief yes")
     assert (await (await start(team)).app.teams.live("desk")).number == 3
+
+
+async def test_a_channel_whose_team_file_was_removed_is_told_so(start):
+    crew = await start(DESK, DESK | {"name": "other"})
+    await crew.do("bind other")
+    (crew.app.install.base / "teams" / "other.yaml").unlink()
+    await settle(crew)
+    assert await crew.ask() == ""
+    assert "team is gone" in text_of(crew.chat.whispers[-1].post)

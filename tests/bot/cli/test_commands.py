@@ -74,6 +74,7 @@ async def test_doctor_names_every_fault(tmp_path, model):
         ("threadcrew.yaml", "limits: {turns_per_hour: 5}", "limits.turns_per_hour"),
         ("threadcrew.yaml", "model: [", "not valid YAML"),
         ("threadcrew.yaml", 'resources: {hr: {sql: "${NO_SUCH_URL}"}}', "NO_SUCH_URL"),
+        ("threadcrew.yaml", 'resources: {hr: {sql: x, channel: ["slack:C1"]}}', "`channels`"),
         ("threadcrew.yaml", "default_team: sales", "sales"),
         ("teams/desk.yaml", "specialists: {a: {tools: [nothing]}}", "nothing"),
     ],
