@@ -141,6 +141,7 @@ class Crew:
         async def ask(context: Context, task: str) -> Output:
             id = NESTED.join((context.report.run, *context.path.split("/"), *map(str, context.call)))
             turn = Turn(task, id, conversation=context.conversation, supervisor=context.supervisor)
+            turn.audience = context.audience
             report = await self._harness.take(turn)
             if report.status == "waiting":
                 raise Waiting

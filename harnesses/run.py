@@ -133,9 +133,9 @@ class Run:
     def context(self, path: str, model: Model) -> Context:
         turn, room = self.turn, min(8000, model.window // 2, model.prompt_tokens * 2)
         most = max(min(64_000, model.window), room * 2)
-        return Context(
-            turn.conversation, self.report, path, turn.question, self.files, room, most, {}, turn.supervisor
-        )
+        context = Context(turn.conversation, self.report, path, turn.question, self.files, room, most)
+        context.supervisor, context.audience = turn.supervisor, turn.audience
+        return context
 
     async def corrections(self, path: str, step: int, *, fresh: bool = True) -> list[str]:
         """What the asker has added that this agent has yet to hear, logged as read before model call `step`.

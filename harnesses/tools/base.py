@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from harnesses.conversation import Conversation
+from harnesses.conversation import Audience, Conversation
 from harnesses.errors import ToolError, first_problem
 from harnesses.events import File, Json, Output
 from harnesses.memory import Memories
@@ -45,6 +45,8 @@ class Context:
     """Seconds for which this agent can wait for a decision; 0 for as long as the installation allows."""
     memories: Memories | None = None
     """The team's memory, for an agent that may use it."""
+    audience: Audience = "thread"
+    """How far what this turn learns may travel."""
 
 
 @dataclass(slots=True)

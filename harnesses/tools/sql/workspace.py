@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
 UPLOADS = "uploads"
 WRITE_ATTEMPTS = 20
+KEPT_PRIVATE = (
+    "Nothing was changed. The whole channel can read the scratch store, and this thread is private or can read "
+    "a source that is only for some people. Ask in a direct message, or use a team without that source."
+)
 _OWN_NAMES = (SCRATCH, UPLOADS, "main", "temp", "system", "memory")
 
 
@@ -102,6 +106,8 @@ class Workspace:
             rows: Rows = await workers.duckdb.call("query", job, timeout=seconds + 5)
             if not (context and rows.scratch):
                 return rows
+            if context.audience == "thread":
+                raise ToolError(KEPT_PRIVATE)
             if await scratch.save_store(context.conversation, self._store, rows.scratch, call, rows.done):
                 self.schemas[SCRATCH] = rows.scratch[0]
                 return rows

@@ -66,6 +66,7 @@ class Analyst:
         self.context = Context(
             self.conversation, Report(self.conversation.key("thread"), "desk"), "a", "", [], 4000
         )
+        self.context.audience = "channel"
         self._steps = itertools.count()
 
     def in_new_thread(self, *, same_channel):

@@ -139,6 +139,16 @@ async def test_the_scratch_store_lasts_for_its_channel(shop, tmp_path):
         await shop.in_new_thread(same_channel=False).call("FROM tasks")
 
 
+async def test_a_thread_that_knows_more_than_its_channel_only_reads_the_scratch_store(shop):
+    await shop.call("CREATE TABLE kept AS SELECT 1 AS n")
+    fenced = shop.in_new_thread(same_channel=True)
+    fenced.context.audience = "thread"
+    with pytest.raises(ToolError, match="whole channel can read"):
+        await fenced.call("INSERT INTO kept VALUES (2)")
+    assert await fenced.rows("FROM kept") == await shop.rows("FROM kept") == [[1]]
+    assert await fenced.rows("PIVOT kept ON n USING count(*)") == [[1]]
+
+
 async def test_writers_lose_no_row_and_a_repeated_call_adds_none(analyst):
     first = analyst()
     await first.call("CREATE TABLE votes (id INTEGER PRIMARY KEY AUTOINCREMENT, n INT)")
