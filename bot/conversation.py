@@ -51,6 +51,8 @@ class StoredConversation:
         self.remarks: list[Values] = []
         """What others said in the thread: each has `id`, `author`, `text` and `at`."""
         self.has_files = not claim.first
+        self.closed: frozenset[str] = frozenset()
+        """Resources that are fenced off from this asker, whoever else has queried them in the thread."""
         self._store, self._run, self._first, self._ask = store, claim.run, claim.first, ask
         self._report = Report.fold(claim.run.id, claim.run.team, log)
         self._write = LogWrite(claim.run.id, claim.run.attempt)
@@ -129,7 +131,7 @@ class StoredConversation:
     async def last_result(self) -> Result | None:
         await self.commit()
         row = await self._store.results.last_in(self._run.thread)
-        return Result(**row.about) if row else None
+        return Result(**row.about) if row and row.about["source"] not in self.closed else None
 
     async def result(self, id: str) -> Result | None:
         await self.commit()

@@ -131,7 +131,9 @@ class Turns:
                 "failed", error=f"This turn was cut off {MAX_CRASHES} times, so I gave up.", code="crashed"
             )
         turn = Turn(run.question, run.id, conversation=conversation, supervisor=supervisor, on_event=tell)
-        turn.closed = access.closed_resources(self._app.settings, run.channel, run.person)
+        turn.closed = conversation.closed = access.closed_resources(
+            self._app.settings, run.channel, run.person
+        )
         try:
             if run.origin == "command":
                 return await run_queued(self._app, run, ask, turn)

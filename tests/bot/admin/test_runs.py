@@ -201,3 +201,14 @@ async def test_a_fence_holds_for_those_who_only_click(start, model, tmp_path):
         assert "not open to you" in await crew.read(command, who="bob", thread="t")
     assert "rows 101-150" in await crew.ask("show more", thread="t")
     assert "rows 1-100" in await crew.read(f"call {run.id} 0 0 0", who="ann", thread="t")
+
+
+async def test_a_follow_up_cannot_take_the_last_result_through_a_fence(start, model, tmp_path):
+    (tmp_path / "pay.csv").write_text("who,n\nCy,98765\nDi,2\n")
+    team = {"name": "desk", "specialists": {"analyst": {"tools": ["pay", "scratch"]}}}
+    crew = await start(team, resources={"pay": {"sql": "pay.csv", "people": ["memory:ann"]}})
+    again = call("query", {"chart": {"type": "bar", "x": "who", "y": "n"}})
+    model.script(call("query", {"sql": "SELECT * FROM pay"}), say("Here."), again, say("Done."))
+    await crew.ask(thread="t")
+    await crew.ask("Chart it", thread="t", who="bob")
+    assert "98765" not in str(model.requests[-1])
