@@ -61,6 +61,12 @@ def only_promises(text: str, names: Collection[str]) -> bool:
     )
 
 
+def promised_to(text: str, names: Collection[str]) -> list[str]:
+    return [
+        name for name in names if re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text, re.IGNORECASE)
+    ]
+
+
 def copies_an_answer(text: str, question: str, history: Sequence[Exchange]) -> bool:
     """Whether a reply repeats the last answer from sources with figures that nobody in the thread has given.
 

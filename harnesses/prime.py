@@ -104,6 +104,8 @@ class Prime:
                 problem = str(error)
         elif (bluff := self._bluff(reply)) == prompts.NO_CALL:
             self._run.withdraw()
+            if named := bluffs.promised_to(text_of(reply), self._run.specialists):
+                return [Task(name, self._run.turn.question) for name in named]
             problem = "It said that it would hand the question on, and did not."
         else:
             if bluff:

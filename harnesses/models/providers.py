@@ -38,6 +38,8 @@ class Traits(Strict):
     """With false, images are refused without asking the provider."""
     starts_thinking: bool = False
     """The chat template opens the reasoning, so that replies hold only its closing tag."""
+    can_be_forced: bool = True
+    """With false, `tool_choice: required` is left out. It makes some small models write until their limit."""
     options: Json = {}
     """Fields to add to each request, such as `temperature`."""
     price: Price | None = None
@@ -145,6 +147,7 @@ PRESETS: dict[str, Json] = {
         "settings": {
             "window": 4096,
             "prompt_tokens": 800,
+            "can_be_forced": False,
             "timeout": 900,
             "concurrency": 1,
             "retries": 2,

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from harnesses import Output, Turn
+from harnesses import Crew, Output, Turn
 from harnesses.conversation import Exchange, MemoryConversation, describe_file
 from harnesses.tools.base import Toolbox
 from tests.support import until
@@ -146,9 +146,9 @@ async def test_a_figure_that_prime_makes_up_in_a_follow_up_is_sent_back(model):
 
 
 async def test_a_promise_is_not_a_result(model):
-    promise = "I've passed this on to the analyst."
+    promise, vague = "I've passed this on to the analyst.", "I've passed this on to a specialist."
     model.script(
-        say(promise), call("analyst", {"task": "x"}, when="called nobody"), say("42."), say(promise, times=2)
+        say(promise), call("analyst", {"task": "x"}, when="called nobody"), say("42."), say(vague, times=2)
     )
     events = []
     assert (
@@ -157,13 +157,16 @@ async def test_a_promise_is_not_a_result(model):
     report = await take(TWO)
     assert (report.status, report.code, report.text) == ("failed", "bad_route", "")
     assert [body.get("tool_choice") for body in model.requests[-2:]] == [None, "required"]
+    model.script(say(promise, times=2), say("Forty-two."))
+    report = await take(TWO, Turn("Total?"))
+    assert (report.text, report.agents["analyst"].task) == ("Forty-two.", "Total?")
 
 
 @pytest.mark.parametrize(
     "retry", [say("ramble " * 200, finish="length"), say("", finish="length"), fail(400, "no tool_choice")]
 )
 async def test_a_second_try_that_goes_wrong_is_never_shown(model, retry):
-    model.script(say("I'll ask the analyst."), retry)
+    model.script(say("I'll ask a specialist."), retry)
     events = []
     report = await take(TWO, Turn("Total?", watched=True, on_event=events.append))
     assert (report.code, report.text, shown(events)) == ("bad_route", "", "")
@@ -218,3 +221,12 @@ async def test_a_team_with_no_reader_is_lent_one(model):
     model.script(say("30 days.", when="Returns: 30"))
     turn = Turn("writer: x", conversation=await thread_with("a.pdf"))
     assert (await take(TWO, turn, resources={"uploads": Handbook()})).text == "30 days."
+
+
+async def test_a_model_that_cannot_be_forced_is_only_asked_again(model):
+    model.script(say("I'll ask a specialist."), say("Hello."))
+    async with Crew(
+        {"name": "desk", "specialists": {"a": {}, "b": {}}}, providers={"openai": {"can_be_forced": False}}
+    ) as crew:
+        assert (await crew.run("Hi")).text == "Hello."
+    assert "tool_choice" not in model.requests[-1]
