@@ -54,6 +54,9 @@ async def run_reply(app: "App", report: Report, locate: Callable[[File], Awaitab
             notes.append(str(refusal))
     artifacts = [{"name": f.name, "type": f.type, "location": await locate(f)} for f in report.artifacts]
     reply = _reply(report, pages, artifacts, sample=app.install.sample)
+    if report.status == "waiting":
+        waiting = await app.store.approvals.pending(report.run)
+        reply["approvals"] = [{"id": row.id, "tool": row.tool, "arguments": row.arguments} for row in waiting]
     return reply | {"notes": reply["notes"] + notes}
 
 

@@ -116,7 +116,4 @@ async def reply_for(request: web.Request, report: Report) -> Json:
         return f"{scheme}://{request.host}{base}/artifacts/{file.id}"
 
     reply = await replies.run_reply(app, report, locate)
-    if report.status == "waiting":
-        waiting = await app.store.approvals.pending(report.run)
-        reply["approvals"] = [{"id": row.id, "tool": row.tool, "arguments": row.arguments} for row in waiting]
     return reply if report.value is None else replies.with_value(reply, report)

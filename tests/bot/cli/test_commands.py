@@ -10,6 +10,7 @@ import pytest
 from tests.support import until
 from tests.support.install import start, threadcrew, write_install
 from tests.support.model import call, say, text_of
+from tests.support.sandbox import filesystem_server
 
 MARCH = "SELECT * FROM orders WHERE month(order_date) = 3 ORDER BY 1"
 
@@ -127,3 +128,11 @@ async def test_arrow_keys_edit_a_line_and_ctrl_c_leaves_the_terminal_as_it_was(t
             chat.kill()
         os.close(keyboard)
         os.close(terminal)
+
+
+async def test_a_waiting_run_names_its_approvals_as_the_api_does(tmp_path, model):
+    team = {"name": "desk", "specialists": {"clerk": {"tools": ["disk"]}}}
+    write_install(tmp_path, team, resources={"disk": filesystem_server(tmp_path)})
+    model.script(call("disk__write_file", {"path": str(tmp_path / "x"), "content": "x"}))
+    done = await threadcrew(tmp_path, "ask", "--json", "Write it")
+    assert (done.code, [one["tool"] for one in done.json["approvals"]]) == (1, ["disk__write_file"])
