@@ -171,7 +171,7 @@ class Model:
             await self.ready()
             self._tariff.prefetch()
             await self._read(self._encode(body), reply, call)
-            message = reply.end()
+            message = messages.with_written_call(reply.end(), request.tools)
             _check(request, reply, message)
         except Failure:
             call.withdraw()

@@ -1,4 +1,7 @@
-"""Look over the messages of a request before they are sent."""
+"""Look over the messages of a request before they are sent, and the one that comes back."""
+
+import re
+import secrets
 
 import orjson
 
@@ -7,6 +10,21 @@ from harnesses.events import Json
 
 BYTES_PER_TOKEN = 4
 IMAGE_TOKENS = 1000
+
+
+_WRITTEN_CALL = re.compile(r'\s*(?:<tool_call>)?\s*(\{\s*"name".*\})\s*(?:</tool_call>)?\s*', re.DOTALL)
+
+
+def with_written_call(message: Json, tools: list[Json]) -> Json:
+    """A small model may write a call as its whole text, without the marks that its server looks for."""
+    found = None if "tool_calls" in message else _WRITTEN_CALL.fullmatch(message["content"])
+    written = orjson.loads(found[1]) if found and is_json(found[1]) else {}
+    offered = [tool["function"]["name"] for tool in tools]
+    if written.keys() != {"name", "arguments"} or written["name"] not in offered:
+        return message
+    function = {"name": written["name"], "arguments": orjson.dumps(written["arguments"]).decode()}
+    call = {"id": f"call_{secrets.token_hex(8)}", "type": "function", "function": function}
+    return message | {"content": "", "tool_calls": [call]}
 
 
 def is_json(text: str) -> bool:

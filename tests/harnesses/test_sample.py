@@ -47,6 +47,14 @@ async def test_an_analyst_that_rambles_when_sent_back_keeps_its_first_answer_wit
     assert "analyst: It never called query, so this does not come from the data." in result.notes
 
 
+async def test_a_call_that_is_written_as_text_is_made_and_is_not_the_answer(model, desk):
+    written = '{"name": "%s", "arguments": {"query": "tent"}}'
+    model.script(say(written % "search"), say("45 days."), say(written % "Ann"))
+    result = await desk.run("researcher: Can I return a tent?")
+    assert (result.text, model.requests[-1]["messages"][-1]["role"]) == ("45 days.", "tool")
+    assert (await desk.run("researcher: Write some JSON")).text == written % "Ann"
+
+
 async def test_uploads_need_no_change_to_the_team(model, desk):
     model.script(
         call("researcher", {"task": "What is the door code?"}, when="door.md (read by researcher)"),

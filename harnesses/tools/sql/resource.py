@@ -26,6 +26,8 @@ _TITLES = {
     SCRATCH: "This channel's own tables, which you may change",
 }
 
+ADD_CHART = 'For a chart, the call needs "chart": {"type": "bar", "x": COLUMN, "y": COLUMN} beside "sql".'
+_WANTS_CHART = re.compile(r"\b(?:chart|plot|graph|diagram|visuali[sz])", re.IGNORECASE)
 CALL_FIRST = (
     "That is the schema, not the data. Call the query tool to get the answer; do not write SQL as text."
 )
@@ -62,6 +64,7 @@ class SqlSource(Resource):
         apart = any(isinstance(source.data, Database) for source in held.values())
         notes = [f"{name} cannot be queried now. {failure}" for name, failure in space.failures.items()]
         ending = [*notes, await _last_query(context), CALL_FIRST]
+        ending += [ADD_CHART] if _WANTS_CHART.search(task) else []
         room, parts = context.room - sum(map(len, ending)), {}
         for at, name in enumerate(sorted(schemas, key=lambda name: len(schemas[name].tables))):
             schema, own = schemas[name], name not in held or not held[name].data
