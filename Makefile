@@ -3,13 +3,16 @@ BIN := .venv/bin
 # Many tests wait on a server, so more of them than there are cores.
 WORKERS ?= 4
 
-.PHONY: run test check format
+.PHONY: run test benchmarks check format
 
 run: .venv/.local ## Talk to the team in the terminal. `make run ASK="…"` asks one question.
 	@if [ -n "$$ASK" ]; then $(BIN)/threadcrew ask "$$ASK"; else $(BIN)/threadcrew chat; fi
 
 test: .venv/.dev ## Run the tests.
 	$(BIN)/pytest -q -n $(WORKERS) $(TESTS)
+
+benchmarks: .venv/.dev ## Rerun the speed benchmarks, or those in BENCHMARKS.
+	$(BIN)/python -m benchmarks $(BENCHMARKS)
 
 check: .venv/.dev ## Lint, types and the arrows between packages.
 	$(BIN)/ruff check .
