@@ -113,6 +113,9 @@ class RunDelivery:
         """The message that is already there, or with `new`, room for one if the rate budget has it."""
         if kind not in self._live:
             ref = await self._outbox.ref(kind)
+            if new and not ref and await self._outbox.ref("0"):  # answered since the backup that we run from
+                self._refused.add(kind)
+                return None
             if (ref or new) and (live := self._adapter.live(self._place, self._outbox.key(kind), kind, ref)):
                 self._live[kind], live.ref = live, ref
         return self._live.get(kind)

@@ -80,7 +80,7 @@ async def test_a_restore_revives_no_key_approval_or_answered_message(store, tmp_
 
 
 async def test_an_answer_given_since_the_backup_is_not_posted_again(tmp_path, model):
-    model.script(say("Answer.", gate=(go := asyncio.Event()), times=2))
+    model.script(say("Answer.", gate=(go := asyncio.Event())), say("Answer.", delay=0.8))  # time for a card
     async with running(write_install(tmp_path), chat := MemoryPlatform()) as app:
         await chat.say("Question")
         await until(lambda: model.requests)

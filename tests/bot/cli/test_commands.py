@@ -111,9 +111,13 @@ async def test_arrow_keys_edit_a_line_and_ctrl_c_leaves_the_terminal_as_it_was(t
     model.script(say("Yes."))
     keyboard, terminal = pty.openpty()
     modes = termios.tcgetattr(terminal)
-    chat = await start(
-        tmp_path, "chat", env={"TERM": "xterm"}, stdin=terminal, stdout=terminal, stderr=terminal
-    )
+    streams = {"stdin": terminal, "stdout": terminal, "stderr": terminal}
+    # A shell starts a background job with SIGINT ignored, and its children inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        chat = await start(tmp_path, "chat", env={"TERM": "xterm"}, **streams)
+    finally:
+        signal.signal(signal.SIGINT, before)
     try:
         await until(lambda: termios.tcgetattr(terminal) != modes, 60)
         os.write(keyboard, b"Tet?\x1b[D\x1b[Dn\n")
